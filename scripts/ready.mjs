@@ -1,0 +1,30 @@
+// Installs and builds whatever is missing or out of date, so that a fresh clone needs only Node and git.
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("..", import.meta.url));
+
+const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+/** Output goes to stderr, so that `npm start -- show --json` and `npm pack --json` still print only their data. */
+function run(program, ...args) {
+  // During a global install from git, npm passes on settings that would send this install elsewhere.
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_config_(global|prefix|location|omit|dry_run)$/i.test(name)),
+  );
+  execFileSync(program, args, { cwd: root, env, stdio: ["ignore", 2, 2] });
+}
+
+export function ready({ types = false } = {}) {
+  const isInstalled =
+    existsSync(join(root, "node_modules/.bin/tsdown")) &&
+    changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json") - 2000;
+  if (!isInstalled) run("npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund");
+  const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
+  const builtAt = changedAt("dist/cli.js");
+  if ([...sources, "package-lock.json", "tsdown.config.mjs"].some((path) => changedAt(path) > builtAt))
+    run("node_modules/.bin/tsdown", "--log-level", "error");
+  if (types) run("node_modules/.bin/tsc");
+}

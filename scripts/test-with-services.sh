@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Runs `npm test` with the suites that it skips on a bare machine: real harnesses, PostgreSQL and installation.
+# Arguments name the test files to run. As root, the tests get a network with nothing but loopback.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if [ -z "${BULLDOG_TEST_HARNESSES:-}" ]; then
+  npm run --silent build
+  export BULLDOG_TEST_HARNESSES=$PWD/.cache/harnesses
+  mkdir -p "$BULLDOG_TEST_HARNESSES"
+  if ! cmp -s test/harnesses/package.json "$BULLDOG_TEST_HARNESSES/installed.json"; then
+    cp test/harnesses/package.json "$BULLDOG_TEST_HARNESSES"
+    npm install --prefix "$BULLDOG_TEST_HARNESSES" --no-audit --no-fund
+    cp test/harnesses/package.json "$BULLDOG_TEST_HARNESSES/installed.json"
+  fi
+  # This suite needs the npm registry, so it runs before the network goes.
+  [ $# != 0 ] || BULLDOG_TEST_INSTALL=1 npx vitest run test/install
+  if unshare --net true 2>/dev/null; then
+    exec unshare --net bash -c 'ip link set lo up && exec bash "$@"' bash scripts/test-with-services.sh "$@"
+  fi
+fi
+
+PATH=$PATH:$(compgen -G '/usr/lib/postgresql/*/bin' | sort -V | tail -n 1)
+data=$(mktemp -d)
+as_owner=()
+if [ "$(id -u)" = 0 ]; then
+  chown postgres "$data"
+  as_owner=(runuser -u postgres -- env -C /)
+fi
+port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })')
+"${as_owner[@]}" initdb --pgdata "$data" --username bulldog --auth trust --encoding UTF8 --no-locale --no-sync >/dev/null
+trap '"${as_owner[@]}" pg_ctl stop --silent --pgdata "$data" --mode immediate; rm -rf "$data"' EXIT
+"${as_owner[@]}" pg_ctl start --silent --wait --pgdata "$data" --log "$data/log" -o "-p $port -h 127.0.0.1 -k $data"
+
+BULLDOG_TEST_POSTGRES=postgres://bulldog@127.0.0.1:$port/postgres npm test -- "$@"

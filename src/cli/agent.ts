@@ -1,0 +1,76 @@
+// Turns the agent flags into a command that is known to exist, and the variables that go with it.
+import { existsSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { parse } from "shell-quote";
+import which from "which";
+import { findHarness } from "../drivers/harnesses.ts";
+import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import type { AgentSpec, IssueSpec, Variables } from "../protocol/issue.ts";
+
+/** Version managers find their toolchains under HOME unless told, and an agent has a HOME of its own. */
+const TOOLCHAIN_FOLDERS = {
+  RUSTUP_HOME: ".rustup",
+  PYENV_ROOT: ".pyenv",
+  VOLTA_HOME: ".volta",
+  ASDF_DATA_DIR: ".asdf",
+  MISE_DATA_DIR: ".local/share/mise",
+};
+
+function splitCommand(line: string): string[] {
+  return parse(line, (name) => `$${name}`).map((word) => {
+    if (typeof word === "string") return word;
+    if ("pattern" in word) return word.pattern;
+    throw new BulldogError(
+      "bad_command",
+      "--command runs without a shell, so it takes no pipe, redirection or comment. Use sh -c '…'.",
+    );
+  });
+}
+
+/** The harness runs in another folder, so a file named from this one needs its full path. */
+function anchor(word: string): string {
+  return /[./]/.test(word) && existsSync(word) && statSync(word).isFile() ? resolve(word) : word;
+}
+
+export function resolveAgent(
+  name: string,
+  { command, model, baseUrl }: { command?: string; model?: string; baseUrl?: string },
+): AgentSpec {
+  const harness = findHarness(name);
+  const [program, ...args] = command === undefined ? [harness.program ?? ""] : splitCommand(command);
+  if (!program)
+    throw new BulldogError("bad_command", `--agent ${name} needs --command, such as --command "my-agent --acp".`);
+  if (baseUrl && !harness.takesBaseUrl) {
+    throw new BulldogError(
+      "bad_usage",
+      `--agent ${name} takes no --base-url. Pass the agent's own variable with --env.`,
+    );
+  }
+  const path = which.sync(program, { nothrow: true });
+  if (!path) {
+    const fix =
+      harness.install && command === undefined ? `Install it with: ${harness.install}` : "Check --command and PATH.";
+    throw new BulldogError("harness_missing", `${program} was not found. ${fix}`);
+  }
+  return { harness: name, command: [resolve(path), ...args.map(anchor)], model, baseUrl };
+}
+
+/** The values that an issue takes from the shell that this command runs in. */
+export function captureVariables({ agent, env, secrets }: Pick<IssueSpec, "agent" | "env" | "secrets">): Variables {
+  const { keys, locations } = findHarness(agent.harness);
+  const unset = [...env, ...secrets].find((name) => process.env[name] === undefined);
+  if (unset)
+    throw new BulldogError(
+      "variable_missing",
+      `${unset.split("=")[0]} is not set in this shell. Export it, and pass its name alone.`,
+    );
+  const toolchains = Object.entries(TOOLCHAIN_FOLDERS).map(
+    ([name, folder]) => [name, join(homedir(), folder)] as const,
+  );
+  return {
+    ...Object.fromEntries(toolchains.filter(([, folder]) => existsSync(folder))),
+    ...pickVariables(process.env, [...AMBIENT_VARIABLES, ...keys, ...locations, ...env, ...secrets]),
+  };
+}

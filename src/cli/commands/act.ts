@@ -1,0 +1,33 @@
+// The commands with which a person moves an issue on.
+import { captureVariables } from "../agent.ts";
+import { connect } from "../connect.ts";
+import type { CommonOptions } from "../output.ts";
+import { cursorAfter, followToVerdict, printVerdict, watch } from "../watch.ts";
+
+type ResumeOptions = CommonOptions & { detach?: boolean };
+
+export async function approve(name: string, options: CommonOptions): Promise<void> {
+  printVerdict(await (await connect()).act(name, "approve"), options);
+}
+
+export async function cancel(name: string, options: CommonOptions): Promise<void> {
+  const client = await connect();
+  const issue = await client.act(name, "cancel");
+  printVerdict(await watch(client, issue.key, { after: cursorAfter(issue) }), options);
+}
+
+async function resume(
+  action: "retry" | "reject",
+  name: string,
+  message: string | undefined,
+  options: ResumeOptions,
+): Promise<void> {
+  const client = await connect();
+  const before = await client.getIssue(name);
+  const issue = await client.act(before.id, action, { message, variables: captureVariables(before.spec) });
+  if (options.detach) printVerdict(issue, options);
+  else await followToVerdict(client, issue.key, options, cursorAfter(before));
+}
+
+export const retry = resume.bind(null, "retry");
+export const reject = resume.bind(null, "reject");

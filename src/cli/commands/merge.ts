@@ -1,0 +1,43 @@
+import { Home } from "../../host/home.ts";
+import { BulldogError } from "../../protocol/errors.ts";
+import { count } from "../../protocol/text.ts";
+import type { MergeOutcome } from "../../protocol/views.ts";
+import { mergeResult } from "../../workspace/merge.ts";
+import { connect } from "../connect.ts";
+import { type CommonOptions, print } from "../output.ts";
+import { stateOf } from "../verdict.ts";
+
+function describe({ applied, commit, paths, sameAsChecked }: MergeOutcome): string {
+  if (applied === "nothing") return "Your working tree already has this work.";
+  const how = commit
+    ? `as commit ${commit.slice(0, 10)}`
+    : "as uncommitted edits, because your tree has changes of its own";
+  const warning = sameAsChecked
+    ? ""
+    : "\nYour tree has moved on, so the merged tree is not the one that was checked. Run the checks again.";
+  return `Merged ${count(paths.length, "file")} ${how}.${warning}`;
+}
+
+/** Runs here and not in the server, so that the commit has the user's own identity and signature. */
+export async function merge(name: string, options: CommonOptions & { force?: boolean }): Promise<void> {
+  const issue = await (await connect()).getIssue(name);
+  const { key, title, spec, summary, verdict } = issue;
+  if (issue.status !== "done" && !options.force) {
+    const next = issue.status === "in_review" ? `Approve it with \`bulldog approve ${key}\`, or pass` : "Pass";
+    throw new BulldogError(
+      "wrong_state",
+      `Issue ${key} is not done (${stateOf(issue)}). ${next} --force to merge it as it is.`,
+    );
+  }
+  const message = [title, verdict?.claim?.summary, `Bulldog-Issue: ${key} (${stateOf(issue)})`]
+    .filter(Boolean)
+    .join("\n\n")
+    .replaceAll("\0", "");
+  const outcome = await mergeResult(
+    new Home().store(spec.workspace.storeId),
+    spec.workspace,
+    summary.commit ?? spec.workspace.base,
+    message,
+  );
+  print(options, outcome, describe(outcome));
+}

@@ -1,0 +1,70 @@
+// The commands that only look.
+import { text } from "node:stream/consumers";
+import prettyMs from "pretty-ms";
+import { BulldogError } from "../../protocol/errors.ts";
+import type { StoredEvent } from "../../protocol/prp/event.ts";
+import { connect } from "../connect.ts";
+import { exitCodeOfIssue } from "../exit.ts";
+import { type CommonOptions, colorsFor, inert, jsonLine, print, printJson, table, writeTo } from "../output.ts";
+import { Transcript } from "../transcript.ts";
+import { paintState } from "../verdict.ts";
+import { cursorAfter, printVerdict, watch } from "../watch.ts";
+
+const jsonLines = (events: StoredEvent[]): string => events.map(jsonLine).join("");
+
+export async function ls(options: CommonOptions & { limit: string }): Promise<void> {
+  if (!/^\d+$/.test(options.limit)) throw new BulldogError("bad_usage", "--limit: Expected a whole number.");
+  const issues = await (await connect()).listIssues({ limit: Number(options.limit) });
+  const colors = colorsFor(process.stdout);
+  const rows = issues.map((issue) => {
+    const age = prettyMs(Math.max(1000, Date.now() - Date.parse(issue.createdAt)), { compact: true });
+    return [issue.key, paintState(issue, colors), issue.harness, age, inert(issue.title)];
+  });
+  const header = ["ISSUE", "STATE", "AGENT", "AGE", "TASK"].map(colors.dim);
+  print(options, issues, rows.length > 0 ? table([header, ...rows]) : "No issues yet. Try `bulldog demo`.");
+}
+
+export async function show(name: string, options: CommonOptions): Promise<void> {
+  printVerdict(await (await connect()).getIssue(name), options);
+}
+
+export async function wait(name: string, options: CommonOptions): Promise<void> {
+  const client = await connect();
+  const issue = await watch(client, name, { after: cursorAfter(await client.getIssue(name)) });
+  printVerdict(issue, options);
+  process.exitCode = exitCodeOfIssue(issue);
+}
+
+export async function logs(name: string, { json, follow }: CommonOptions & { follow?: boolean }): Promise<void> {
+  const transcript = new Transcript(colorsFor(process.stdout));
+  const onEvents = (events: StoredEvent[]): Promise<void> =>
+    writeTo(process.stdout, json ? jsonLines(events) : transcript.render(events));
+  await watch(await connect(), name, { onEvents, until: follow ? undefined : () => true });
+  await writeTo(process.stdout, transcript.endLine());
+}
+
+export async function events(name: string, { json }: CommonOptions): Promise<void> {
+  const client = await connect();
+  const runId = await client.getIssue(name).then(
+    ({ summary }) => summary.runId,
+    (error: BulldogError) => (error.code === "not_found" ? name : Promise.reject(error)),
+  );
+  const plain = ({ seq, emittedAt, eventType, itemId = "" }: StoredEvent): string =>
+    `${inert(`${seq}\t${emittedAt}\t${eventType}\t${itemId}`).trimEnd()}\n`;
+  if (runId)
+    for await (const page of client.runEvents(runId))
+      await writeTo(process.stdout, json ? jsonLines(page) : page.map(plain).join(""));
+}
+
+export async function diff(name: string, { json }: CommonOptions): Promise<void> {
+  const patch = await (await connect()).diff(name);
+  if (json) return printJson({ patch: await text(patch) });
+  // Piped, it is a patch and must keep every byte. On a terminal it is the agent's text.
+  if (!process.stdout.isTTY) for await (const chunk of patch) await writeTo(process.stdout, chunk);
+  else {
+    const { green, red, bold } = colorsFor(process.stdout);
+    const paint = (line: string): string =>
+      (/^(diff|\+\+\+|---) /.test(line) ? bold : line.startsWith("+") ? green : red)(line);
+    await writeTo(process.stdout, inert(await text(patch)).replace(/^(diff |[+-]).*/gm, paint));
+  }
+}

@@ -1,0 +1,64 @@
+import { once } from "node:events";
+import { stripVTControlCharacters } from "node:util";
+import picocolors from "picocolors";
+
+export type Colors = ReturnType<typeof picocolors.createColors>;
+
+/** Every command takes `--json`. */
+export interface CommonOptions {
+  json?: boolean;
+}
+
+export function colorsFor(stream: NodeJS.WriteStream): Colors {
+  return picocolors.createColors(stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb");
+}
+
+/** Makes anyone's text safe for a terminal: no escape codes, and no control but newline and tab. */
+export function inert(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}
+
+/** JSON leaves C1 controls raw, and a terminal may obey them. */
+export function jsonLine(value: unknown): string {
+  return `${JSON.stringify(value).replace(/[\u007f-\u009f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)}\n`;
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(jsonLine(value));
+}
+
+/** Prints data as JSON or as text, whichever was asked for. */
+export function print({ json }: CommonOptions, data: unknown, text: string): void {
+  process.stdout.write(json ? jsonLine(data) : `${text}\n`);
+}
+
+export function progress(text: string): void {
+  process.stderr.write(`${inert(text)}\n`);
+}
+
+/** Writes, and waits for a slow reader. */
+export async function writeTo(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
+  if (data.length > 0 && !stream.write(data)) await once(stream, "drain");
+}
+
+export function indent(text: string, prefix: string): string {
+  return text.replace(/^/gm, prefix);
+}
+
+/** Pads every column but the last to its widest cell. */
+export function table(rows: string[][]): string {
+  const width = (cell = ""): number => stripVTControlCharacters(cell).length;
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, width(row[column])), 0),
+  );
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - width(cell)))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}

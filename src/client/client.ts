@@ -1,0 +1,143 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { BulldogError } from "../protocol/errors.ts";
+import type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
+import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
+import type { IssueRow, IssueView, RunView, ServerStatus } from "../protocol/views.ts";
+import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
+
+const RECONNECT_MS = 200;
+
+export interface ServerAddress {
+  url: string;
+  token: string;
+}
+
+export interface ClientOptions extends ServerAddress {
+  transport?: Transport;
+  /** Called before a live stream reconnects, to find the server again or to start it. */
+  relocate?(): Promise<ServerAddress>;
+}
+
+export type IssueUpdate =
+  | { type: "events"; events: StoredEvent[]; cursor: string }
+  | { type: "issue"; issue: IssueView }
+  /** The stream was cut. It resumes by itself, with no gap or repeat. */
+  | { type: "disconnected" }
+  /** The server is being stopped on purpose. */
+  | { type: "stopping" };
+
+export interface FollowOptions {
+  /** The `cursor` of the last update seen. Without it, the stream starts at the issue's first event. */
+  after?: string;
+  signal?: AbortSignal;
+}
+
+function toUpdate({ event, id = "", data }: EventSourceMessage): IssueUpdate[] {
+  if (event === "events") return [{ type: event, events: JSON.parse(data), cursor: id }];
+  if (event === "issue") return [{ type: event, issue: JSON.parse(data) }];
+  return event === "stopping" ? [{ type: event }] : [];
+}
+
+const issuePath = (name: string): string => `/issues/${encodeURIComponent(name)}`;
+const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
+
+/** A typed client for Bulldog's HTTP API. An issue is named by its id or key. Failures are `BulldogError`s. */
+export class BulldogClient {
+  #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    this.#options = options;
+  }
+
+  status(): Promise<ServerStatus> {
+    return this.#json("/status");
+  }
+
+  createIssue(issue: NewIssue): Promise<IssueView> {
+    return this.#json("/issues", issue);
+  }
+
+  listIssues({ limit = 100, offset = 0 }: { limit?: number; offset?: number } = {}): Promise<IssueRow[]> {
+    return this.#json(`/issues?limit=${limit}&offset=${offset}`);
+  }
+
+  getIssue(name: string): Promise<IssueView> {
+    return this.#json(issuePath(name));
+  }
+
+  act(
+    name: string,
+    action: "approve" | "reject" | "retry" | "cancel",
+    request: ResumeRequest = {},
+  ): Promise<IssueView> {
+    return this.#json(`${issuePath(name)}/${action}`, request);
+  }
+
+  diff(name: string): Promise<AsyncIterable<Uint8Array>> {
+    return this.#request(`${issuePath(name)}/diff`);
+  }
+
+  getRun(id: string): Promise<RunView> {
+    return this.#json(runPath(id));
+  }
+
+  /** The events that a run has so far, a page at a time. */
+  async *runEvents(id: string): AsyncGenerator<StoredEvent[]> {
+    for (let after = 0; ; ) {
+      const rows = await this.#json<{ seq: number; payload: { prpEvent: PrpEvent } }[]>(
+        `${runPath(id)}/events?afterSeq=${after}&limit=1000`,
+      );
+      if (rows.length === 0) return;
+      after = rows.at(-1)?.seq ?? after;
+      yield rows.map(({ seq, payload }) => ({ ...payload.prpEvent, seq }));
+    }
+  }
+
+  /** Follows an issue until the caller stops. Its first `issue` update comes once the stored events are through. */
+  async *follow(name: string, { after = "1:0", signal }: FollowOptions = {}): AsyncGenerator<IssueUpdate> {
+    let cursor = after;
+    while (!signal?.aborted) {
+      try {
+        const messages: EventSourceMessage[] = [];
+        const parser = createParser({ onEvent: (message) => messages.push(message) });
+        for await (const text of decode(
+          await this.#request(`${issuePath(name)}/stream?after=${cursor}`, undefined, signal),
+        )) {
+          parser.feed(text);
+          for (const update of messages.splice(0).flatMap(toUpdate)) {
+            if (update.type === "events") cursor = update.cursor;
+            yield update;
+          }
+        }
+      } catch (error) {
+        if (error instanceof BulldogError && error.code !== "server_unreachable" && error.code !== "internal_error")
+          throw error;
+      }
+      if (signal?.aborted) return;
+      yield { type: "disconnected" };
+      await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+      this.#options = { ...this.#options, ...(await this.#options.relocate?.()) };
+    }
+  }
+
+  async #json<T>(path: string, body?: object): Promise<T> {
+    return readJson(await this.#request(path, body));
+  }
+
+  async #request(path: string, body?: object, signal?: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
+    const { url, token, transport = fetchTransport } = this.#options;
+    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) };
+    const request = {
+      method: body ? ("POST" as const) : ("GET" as const),
+      headers,
+      body: body && JSON.stringify(body),
+      signal,
+    };
+    const response = await transport(`${url}/api${path}`, request).catch((cause: Error) => {
+      throw new BulldogError("server_unreachable", `The server at ${url} did not answer: ${cause.message}`, { cause });
+    });
+    if (response.status < 400) return response.body;
+    const { code, error } = await readJson<{ code: string; error: string }>(response.body);
+    throw new BulldogError(code, error);
+  }
+}

@@ -1,0 +1,6 @@
+export { BulldogError } from "../protocol/errors.ts";
+export type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
+export type { StoredEvent } from "../protocol/prp/event.ts";
+export * from "../protocol/views.ts";
+export * from "./client.ts";
+export type { Transport } from "./transport.ts";

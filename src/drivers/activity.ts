@@ -1,0 +1,121 @@
+import { createHash } from "node:crypto";
+import { isAbsolute, relative } from "node:path";
+import type { SessionSink } from "../protocol/backend.ts";
+import { MAX_TOOL_OUTPUT, type Plan, type ToolExecution } from "../protocol/prp/activity.ts";
+import { INSIDE_WORKSPACE } from "../protocol/prp/fields.ts";
+import { clip } from "../protocol/text.ts";
+
+export interface ToolCall extends Pick<ToolExecution, "transport" | "operation" | "status" | "exitCode"> {
+  id: string;
+  name: string;
+  path?: string;
+  output?: string | null;
+}
+
+/** Turns any harness's id into one that PRP accepts, and keeps different ids apart. */
+function toId(id: string): string {
+  return /^[A-Za-z0-9][\w.:-]{0,159}$/.test(id) ? id : createHash("sha256").update(id).digest("hex").slice(0, 24);
+}
+
+/** Makes the same PRP events out of what different harnesses report. */
+export class Activity {
+  readonly #sink: SessionSink;
+  readonly #cwd: string;
+  readonly #running = new Set<string>();
+  #message: { id: string; itemId: string } | undefined;
+  #thought = "";
+  #items = 0;
+  #planRevision = 0;
+
+  constructor(sink: SessionSink, cwd: string) {
+    this.#sink = sink;
+    this.#cwd = cwd;
+  }
+
+  /** Assistant text. It belongs to one item until the id changes or something else happens. */
+  text(messageId: string, text: string): void {
+    if (this.#message?.id !== messageId) {
+      this.flush();
+      this.#message = { id: messageId, itemId: `item-${++this.#items}` };
+      this.#sink.emit({
+        eventType: "item.started",
+        itemId: this.#message.itemId,
+        payload: { kind: "assistant_message" },
+      });
+    }
+    this.#sink.emit({ eventType: "item.delta", itemId: this.#message.itemId, payload: { text } });
+  }
+
+  /** A piece of a reasoning summary. It is sent whole, so that `item.delta` is only ever assistant text. */
+  thought(text: string): void {
+    if (this.#message || this.#thought.length > MAX_TOOL_OUTPUT) this.flush();
+    this.#thought += text;
+  }
+
+  /** Closes the open message or reasoning summary. */
+  flush(): void {
+    if (this.#message) {
+      this.#sink.emit({
+        eventType: "item.completed",
+        itemId: this.#message.itemId,
+        payload: { kind: "assistant_message" },
+      });
+    } else if (this.#thought) {
+      const payload = { kind: "reasoning", text: this.#fit(this.#thought, 2 * MAX_TOOL_OUTPUT) };
+      this.#sink.emit({ eventType: "item.completed", itemId: `item-${++this.#items}`, payload });
+    }
+    this.#message = undefined;
+    this.#thought = "";
+  }
+
+  tool({ id, name, path, output, ...call }: ToolCall): void {
+    this.flush();
+    const executionId = toId(id);
+    const isRunning = call.status === "running";
+    const step = !isRunning ? "completed" : this.#running.has(id) ? "progressed" : "started";
+    if (isRunning) this.#running.add(id);
+    else this.#running.delete(id);
+    const target = path && isAbsolute(path) ? relative(this.#cwd, path) : path;
+    const kept = typeof output === "string" ? this.#fit(output, MAX_TOOL_OUTPUT) : null;
+    const payload: ToolExecution = {
+      ...call,
+      schema: "paperclip.tool.execution.v1",
+      executionId,
+      name: this.#fit(name, 4000),
+      target: target && target.length <= 4096 && INSIDE_WORKSPACE.test(target) ? target : null,
+      output: kept,
+      outputBytes: Buffer.byteLength(output ?? ""),
+      outputTruncated: kept?.length === MAX_TOOL_OUTPUT,
+      outputDigest: null,
+    };
+    this.#sink.emit({ eventType: `tool.execution.${step}`, itemId: executionId, payload });
+  }
+
+  plan(steps: Omit<Plan["steps"][number], "stepId">[]): void {
+    this.flush();
+    const payload: Plan = {
+      schema: "paperclip.plan.updated.v1",
+      planId: "plan",
+      revision: ++this.#planRevision,
+      steps: steps
+        .slice(0, 256)
+        .map(({ body, status }, at) => ({ stepId: `step-${at + 1}`, body: this.#fit(body, 4000), status })),
+      complete: steps.every(({ status }) => status === "completed"),
+      syncStatus: "not_applicable",
+    };
+    this.#sink.emit({ eventType: "plan.updated", payload });
+  }
+
+  /** Records that a request from the harness was declined because Bulldog does not know it. */
+  unsupported(method: string): void {
+    const payload = {
+      code: "native_runtime_request_unsupported",
+      message: `Declined the request ${clip(method, 200)}.`,
+    };
+    this.#sink.emit({ eventType: "harness.diagnostic", payload });
+  }
+
+  #fit(text: string, max: number): string {
+    return clip(this.#sink.redact(text), max);
+  }
+}

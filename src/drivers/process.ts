@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describeExit, launch, type Place, Tail } from "../host/launch.ts";
+import { readLines } from "../host/lines.ts";
+import type { SessionSink } from "../protocol/backend.ts";
+import { deferred } from "../protocol/deferred.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import { clip } from "../protocol/text.ts";
+
+/** How long a harness gets to save its conversation once its input is closed. */
+const EXIT_GRACE_MS = 1500;
+
+export type Message = Record<string, unknown>;
+
+/** A harness that speaks one JSON object a line on stdio. */
+export interface HarnessProcess {
+  send(message: unknown): void;
+  /** Resolves, with the reason as an error, once the harness has ended and its output has been read. */
+  ended: Promise<BulldogError>;
+  close(): Promise<void>;
+}
+
+function parseMessage(line: string): Message | undefined {
+  try {
+    return line.trimStart().startsWith("{") ? JSON.parse(line) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function startHarness(
+  command: string[],
+  place: Place,
+  sink: SessionSink,
+  onMessage: (message: Message) => void,
+): HarnessProcess {
+  const child = launch(command, place);
+  const errors = new Tail(4000, child.stderr);
+  const note = (message: string): void => sink.emit({ eventType: "harness.diagnostic", payload: { message } });
+  const reading = readLines(child.stdout, {
+    line(line) {
+      const message = parseMessage(line);
+      if (message) onMessage(message);
+      else if (line.trim()) note(clip(sink.redact(line), 2000));
+    },
+    oversized: (bytes) => note(`[cut: the harness sent a message of ${bytes} bytes, which is over the limit]`),
+    backpressure: () => sink.backpressure(),
+  }).catch((error: Error) => note(`The harness's output could not be read: ${error.message}`));
+
+  const stop = async (): Promise<void> => {
+    child.stdin.end();
+    await Promise.race([child.exited, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);
+    await child.stop();
+  };
+  const ended = Promise.race([child.exited, reading]).then(async () => {
+    await stop().catch(() => {});
+    await reading;
+    const how = describeExit(await child.exited);
+    return new BulldogError("harness_exited", `The harness ${how}. ${errors.text.trim()}`.trim());
+  });
+  return { send: (message) => void child.stdin.write(`${JSON.stringify(message)}\n`), ended, close: stop };
+}
+
+/** Runs a harness's opening exchange. If that fails or is aborted, the harness is ended before this rejects. */
+export async function whileOpening<T>(
+  harness: HarnessProcess,
+  signal: AbortSignal,
+  open: () => Promise<T>,
+): Promise<T> {
+  const { promise: cut, reject } = deferred<never>();
+  const abort = (): void => reject(signal.reason);
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  void harness.ended.then(reject);
+  try {
+    return await Promise.race([cut, open()]);
+  } catch (error) {
+    await harness.close();
+    throw error;
+  } finally {
+    signal.removeEventListener("abort", abort);
+  }
+}

@@ -1,0 +1,34 @@
+import type { ChildProcess } from "node:child_process";
+import { liveDaemon, startDaemon } from "../host/daemon.ts";
+import type { Home } from "../host/home.ts";
+import { endProcess } from "../host/processes.ts";
+
+const RESTART_PAUSE_MS = 500;
+
+/** The runner on the server's own machine. One that an earlier server started is adopted as it is. */
+export class LocalEnvironment {
+  readonly #home: Home;
+  #child: ChildProcess | undefined;
+  #launchedAt = 0;
+
+  constructor(home: Home) {
+    this.#home = home;
+  }
+
+  get runnerPid(): number | null {
+    const isStarting = this.#child?.exitCode === null && this.#child.signalCode === null;
+    return liveDaemon(this.#home, "runner")?.pid ?? (isStarting ? (this.#child?.pid ?? null) : null);
+  }
+
+  /** Starts a runner unless one is alive. */
+  ensureRunner(issueTicket: () => string): void {
+    if (this.runnerPid !== null || Date.now() - this.#launchedAt < RESTART_PAUSE_MS) return;
+    this.#launchedAt = Date.now();
+    this.#child = startDaemon(this.#home, "runner", { BULLDOG_RUNNER_TICKET: issueTicket() });
+  }
+
+  async release(): Promise<void> {
+    const runner = liveDaemon(this.#home, "runner");
+    if (runner) await endProcess(runner, 5000);
+  }
+}

@@ -1,0 +1,60 @@
+import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import envPaths from "env-paths";
+
+/** The layout of the folder that holds all of Bulldog's state. */
+export class Home {
+  readonly root: string;
+
+  constructor(root: string = process.env.BULLDOG_HOME || envPaths("bulldog", { suffix: "" }).data) {
+    this.root = resolve(root);
+  }
+
+  create(): this {
+    mkdirSync(this.root, { recursive: true, mode: 0o700 });
+    chmodSync(this.root, 0o700);
+    return this;
+  }
+
+  file(name: "token" | `${"server" | "runner"}.${"json" | "log" | "lock"}` | "bulldog.db" | "outbox.db"): string {
+    return join(this.root, name);
+  }
+
+  /** Bulldog's own git objects for one repository. */
+  store(storeId: string): string {
+    return join(this.root, "repos", `${storeId}.git`);
+  }
+
+  /** An issue's checkout, homes and scratch space. */
+  work(issueId: string): string {
+    return join(this.root, "work", issueId);
+  }
+
+  /** The values that an issue took from the invoking shell. */
+  variables(issueId: string): string {
+    return join(this.root, "variables", `${issueId}.json`);
+  }
+}
+
+/** Replaces a file whole, readable by its owner alone. */
+export function writePrivate(path: string, content: string): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, content, { mode: 0o600, flush: true });
+  renameSync(draft, path);
+}
+
+export function readIfPresent(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Reads a JSON file that Bulldog itself wrote. */
+export function readState<T>(path: string): T | undefined {
+  const text = readIfPresent(path);
+  return text === undefined ? undefined : JSON.parse(text);
+}

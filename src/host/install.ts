@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+
+const manifest = createRequire(import.meta.url).resolve("bulldog-runner/package.json");
+
+export const PACKAGE_ROOT: string = dirname(manifest);
+export const VERSION: string = JSON.parse(readFileSync(manifest, "utf8")).version;
+
+/** The path of one of Bulldog's own programs. */
+export function programPath(name: "server" | "runner" | "mcp-relay" | "scripted-agent"): string {
+  return join(PACKAGE_ROOT, "dist", `${name}.js`);
+}

@@ -1,0 +1,39 @@
+import type { Readable } from "node:stream";
+
+export const MAX_LINE_BYTES = 32 * 1024 * 1024;
+
+export interface LineHandlers {
+  line(text: string): void;
+  /** Called in place of `line` for one that passes the limit, with its true size. */
+  oversized(bytes: number): void;
+  /** Asked after each chunk. Reading waits on the promise, which in turn blocks the writer. */
+  backpressure?(): Promise<void> | undefined;
+}
+
+/** Splits a byte stream at newlines, in bounded memory. Resolves when the stream ends. */
+export async function readLines(stream: Readable, handlers: LineHandlers, limit = MAX_LINE_BYTES): Promise<void> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  const add = (part: Buffer): void => {
+    size += part.length;
+    if (size > limit) parts = [];
+    else parts.push(part);
+  };
+  const flush = (): void => {
+    if (size > limit) handlers.oversized(size);
+    else if (size > 0) handlers.line((parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)).toString());
+    parts = [];
+    size = 0;
+  };
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    let start = 0;
+    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
+      add(chunk.subarray(start, end));
+      flush();
+      start = end + 1;
+    }
+    if (start < chunk.length) add(chunk.subarray(start));
+    await handlers.backpressure?.();
+  }
+  flush();
+}

@@ -1,0 +1,27 @@
+import { BulldogError } from "./errors.ts";
+
+export const MAX_NESTING = 64;
+
+/** JSON with keys sorted at every depth and absent fields dropped, so equal values give equal bytes. */
+export function canonicalJson(value: unknown, depth = 0): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "null";
+  if (depth > MAX_NESTING) {
+    throw new BulldogError("nesting_too_deep", `A value is nested more than ${MAX_NESTING} levels deep.`);
+  }
+  if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item, depth + 1)).join(",")}]`;
+  let fields = "";
+  for (const key of Object.keys(value).sort()) {
+    const field = (value as Record<string, unknown>)[key];
+    if (field !== undefined) fields += `,${JSON.stringify(key)}:${canonicalJson(field, depth + 1)}`;
+  }
+  return `{${fields.slice(1)}}`;
+}
+
+export async function sha256(text: string): Promise<string> {
+  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
+  return Array.from(new Uint8Array(hash), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export function digest(value: unknown): Promise<string> {
+  return sha256(canonicalJson(value));
+}

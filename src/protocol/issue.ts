@@ -1,0 +1,73 @@
+import * as z from "zod";
+import { commitId } from "./proof.ts";
+import { name, positive } from "./prp/fields.ts";
+
+export const MAX_TASK_CHARACTERS = 500_000;
+
+export const issueStatus = z.enum(["backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled"]);
+export type IssueStatus = z.infer<typeof issueStatus>;
+
+const commandLine = z.string().trim().min(1).max(10_000);
+const variableName = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, "Expected the name of an environment variable");
+/** Timers hold a signed 32-bit number of milliseconds. */
+const duration = positive.max(24 * 24 * 3_600_000, "Expected at most 24 days");
+
+export const agentSpec = z.strictObject({
+  harness: name(80),
+  /** The executable and its leading arguments. */
+  command: z.array(z.string()).min(1),
+  model: name(240).optional(),
+  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+});
+export type AgentSpec = z.infer<typeof agentSpec>;
+
+export const workspaceSpec = z.strictObject({
+  /** The root of the user's working tree. */
+  repository: z.string(),
+  /** The folder inside it where the run started, or "" for the root. */
+  subfolder: z.string(),
+  /** Names Bulldog's own object store for this repository. */
+  storeId: z.string().regex(/^[0-9a-f]+$/),
+  base: commitId,
+});
+export type WorkspaceSpec = z.infer<typeof workspaceSpec>;
+
+export const limits = z.strictObject({
+  attempts: positive.max(100).default(3),
+  timeoutMs: duration.default(3_600_000),
+  checkTimeoutMs: duration.default(600_000),
+  maxTokens: positive.default(5_000_000),
+});
+export type Limits = z.infer<typeof limits>;
+
+/** Everything a person decided about an issue. It is fixed when the issue is made and holds no secret. */
+export const issueSpec = z.strictObject({
+  task: z.string().trim().min(1).max(MAX_TASK_CHARACTERS),
+  agent: agentSpec,
+  workspace: workspaceSpec,
+  checks: z.array(commandLine).max(50).default([]),
+  /** Absent means the install command that the lockfile implies; "" means none. */
+  setup: z.string().trim().max(10_000).optional(),
+  protect: z.array(name(1000)).max(1000).default([]),
+  trust: z.boolean().default(false),
+  review: z.boolean().default(false),
+  sandbox: z.enum(["auto", "off"]).default("auto"),
+  env: z.array(variableName).default([]),
+  secrets: z.array(variableName).default([]),
+  limits: limits.prefault({}),
+});
+export type IssueSpec = z.infer<typeof issueSpec>;
+
+/** Values from the invoking shell. They are kept in one private file and never reach the database. */
+export const variables = z.record(variableName, z.string());
+export type Variables = z.infer<typeof variables>;
+
+export const newIssue = z.strictObject({ spec: issueSpec, variables });
+export type NewIssue = z.input<typeof newIssue>;
+
+/** The body of a request that starts an issue again. */
+export const resumeRequest = z.strictObject({
+  message: z.string().max(MAX_TASK_CHARACTERS).optional(),
+  variables: variables.optional(),
+});
+export type ResumeRequest = z.infer<typeof resumeRequest>;

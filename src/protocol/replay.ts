@@ -1,0 +1,89 @@
+import type * as z from "zod";
+import { canonicalJson } from "./canonical.ts";
+import { BulldogError } from "./errors.ts";
+import { type PrpEvent, prpEvent } from "./prp/event.ts";
+import { prpFixture } from "./prp/fixture.ts";
+import { SessionReducer, type SessionSnapshot } from "./reducer.ts";
+
+/** Why a fixture or log cannot be replayed. `path` is a JSON pointer; a log reads as `/events/N`. */
+export class ReplayError extends BulldogError {
+  readonly path: string;
+
+  constructor(code: string, path: string, detail: string) {
+    super(code, `${code} at ${path}: ${detail}`);
+    this.path = path;
+  }
+}
+
+const VERSION_FIELDS = new Set<unknown>(["protocolVersion", "fixtureVersion", "schemaVersion"]);
+
+function validate<T>(schema: z.ZodType<T>, value: unknown, prefix = ""): T {
+  const { error, data } = schema.safeParse(value);
+  if (!error) return data;
+  const isNumber = (path: PropertyKey[]): boolean =>
+    typeof path.reduce((parent, key) => (parent as Record<PropertyKey, unknown> | null)?.[key], value) === "number";
+  const version = error.issues.find(({ path }) => VERSION_FIELDS.has(path.at(-1)) && isNumber(path));
+  const { path, message } = version ?? (error.issues[0] as z.core.$ZodIssue);
+  const pointer = [prefix, ...path].join("/") || "/";
+  throw new ReplayError(version ? "unsupported_required_version" : "schema_validation", pointer, message);
+}
+
+function parseJson(text: string, path: string, place: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new ReplayError("invalid_json", path, `${place} is not JSON (${(error as Error).message})`);
+  }
+}
+
+function requireRun(event: PrpEvent, runId: string, index: number): void {
+  if (event.runId === runId) return;
+  throw new ReplayError("binding_mismatch", `/events/${index}/runId`, `expected the events of one run, ${runId}`);
+}
+
+export function replayFixture(value: unknown): SessionSnapshot {
+  const fixture = validate(prpFixture, value);
+  const reducer = new SessionReducer(fixture.name, fixture.identity, fixture.capabilities);
+  const seen = new Map<string, PrpEvent>();
+  for (const [index, event] of fixture.events.entries()) {
+    requireRun(event, fixture.identity.runId, index);
+    const first = seen.get(event.sourceEventId);
+    if (first && canonicalJson(first) !== canonicalJson(event)) {
+      throw new ReplayError(
+        "binding_mismatch",
+        `/events/${index}/sourceEventId`,
+        "the id is reused with other content",
+      );
+    }
+    seen.set(event.sourceEventId, event);
+    reducer.apply(event);
+  }
+  return reducer.snapshot;
+}
+
+const isLogLine = (line: string): boolean =>
+  /"paperclip\.prp\.event\.v\d+"/.test(line) && !line.includes('"fixtureVersion"');
+
+/** Replays a PRP fixture or a log with one event a line. A log is read as it comes, never held whole. */
+export async function replayLines(lines: AsyncIterable<string> | Iterable<string>): Promise<SessionSnapshot> {
+  const reducer = new SessionReducer();
+  const fixture: string[] = [];
+  let runId: string | undefined;
+  let lineNumber = 0;
+  let index = 0;
+  for await (const raw of lines) {
+    lineNumber += 1;
+    const line = raw.trim();
+    if (line === "") continue;
+    if (index === 0 && (fixture.length > 0 || !isLogLine(line))) {
+      fixture.push(line);
+      continue;
+    }
+    const path = `/events/${index}`;
+    const event = validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path);
+    runId ??= event.runId;
+    requireRun(event, runId, index++);
+    reducer.apply(event);
+  }
+  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"));
+}

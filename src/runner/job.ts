@@ -1,0 +1,162 @@
+// One run on this machine: checkout, the agent's session, snapshot, checks.
+import { findHarness } from "../drivers/harnesses.ts";
+import { type Home, readState } from "../host/home.ts";
+import { endTree } from "../host/processes.ts";
+import { Redactor } from "../host/redact.ts";
+import { pickVariables } from "../host/variables.ts";
+import { BulldogError, toFailure } from "../protocol/errors.ts";
+import type { Variables } from "../protocol/issue.ts";
+import type { ControlPlanePort } from "../protocol/port.ts";
+import type { Proof, Receipt } from "../protocol/proof.ts";
+import type { RunInput } from "../protocol/run-input.ts";
+import { headline } from "../protocol/text.ts";
+import { AgentRoom } from "../workspace/agent-room.ts";
+import { type CheckObserver, CheckRoom } from "../workspace/check-room.ts";
+import { runCommand } from "../workspace/command.ts";
+import type { Site } from "../workspace/place.ts";
+import { checkResult, inspect } from "../workspace/prove.ts";
+import type { EventWriter } from "./event-writer.ts";
+import { frameRun, type RunOutcome, withTimeout } from "./runtime.ts";
+import { cutShort, Session, type SessionOutcome } from "./session.ts";
+
+export interface JobContext {
+  home: Home;
+  port: ControlPlanePort;
+  input: RunInput;
+  signal: AbortSignal;
+  /** For a run that an earlier runner process left open: how its session ended, if it got that far. */
+  recovered?: { outcome: SessionOutcome | null };
+  /** Stores how the session ended, so that a crash from here on costs the agent no second turn. */
+  checkpoint(outcome: SessionOutcome): void;
+}
+
+function checkEvents(events: EventWriter): CheckObserver {
+  let count = 0;
+  const itemId = (): string => `check-${events.source.sourceInstanceId}-${count}`;
+  return {
+    started(command, round) {
+      count += 1;
+      events.emit({ eventType: "item.started", itemId: itemId(), payload: { kind: "check", command, round } });
+    },
+    ended: (receipt) =>
+      events.emit({ eventType: "item.completed", itemId: itemId(), payload: { kind: "check", receipt } }),
+  };
+}
+
+class Job {
+  readonly #context: JobContext;
+  readonly #site: Site;
+  readonly #events: EventWriter;
+  readonly #agentRoom: AgentRoom;
+  readonly #checkRoom: CheckRoom;
+  /** Ends the run from within: when it is over, or when the checks show that no work could pass them. */
+  readonly #stop = new AbortController();
+  readonly #signal: AbortSignal;
+  #baseline: Promise<Receipt[]> | undefined;
+
+  constructor(context: JobContext, site: Site, events: EventWriter, signal: AbortSignal) {
+    this.#context = context;
+    this.#site = site;
+    this.#events = events;
+    this.#agentRoom = new AgentRoom(site);
+    this.#checkRoom = new CheckRoom(site, checkEvents(events));
+    this.#signal = AbortSignal.any([signal, this.#stop.signal]);
+  }
+
+  async run(): Promise<RunOutcome> {
+    const { recovered, input } = this.#context;
+    const lost = new BulldogError("runner_restarted", "The runner ended while the agent was working.");
+    const outcome = recovered
+      ? (recovered.outcome ?? cutShort(lost))
+      : await withTimeout(input.session.timeoutMs, this.#signal, (signal) => this.#converse(signal)).catch(cutShort);
+    let proof: Proof | undefined;
+    try {
+      this.#context.checkpoint(this.#events.redactor.value(outcome));
+      if (recovered) await endTree(this.#site.mark);
+      await this.#prove(outcome, (latest) => {
+        proof = latest;
+      });
+      return { ...outcome, proof };
+    } catch (error) {
+      const failure = toFailure(error, "workspace_failed");
+      return failure.code === "cancelled" ? { ...outcome, proof, cancelled: true } : { ...outcome, proof, failure };
+    } finally {
+      this.#stop.abort();
+      await this.#baseline?.catch(() => {});
+    }
+  }
+
+  async #converse(signal: AbortSignal): Promise<SessionOutcome> {
+    const { spec, variables } = this.#site;
+    const { session, head } = this.#context.input;
+    const harness = findHarness(spec.agent.harness);
+    const missing = [...spec.env, ...spec.secrets, "PATH"].find((name) => variables[name] === undefined);
+    if (missing)
+      throw new BulldogError("variable_missing", `The value of ${missing} is missing. Set it in your shell and retry.`);
+    let { brief } = session.envelope;
+    this.#events.phase("workspace_preparing");
+    const [createBackend] = await Promise.all([
+      harness.loadDriver(),
+      this.#agentRoom.prepare(head, async ({ command }, place) => {
+        this.#events.phase("setup_running");
+        const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
+        this.#events.emit({
+          eventType: "item.completed",
+          itemId: "setup",
+          payload: { kind: "setup", command, ...outcome },
+        });
+        if (outcome.status === "unavailable")
+          throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
+        if (outcome.status !== "passed") {
+          brief += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${this.#events.redactor.text(outcome.output)}`;
+        }
+        return outcome;
+      }),
+    ]);
+    const login = pickVariables(variables, [...harness.keys, ...harness.locations]);
+    const backend = createBackend({ agent: spec.agent, place: this.#agentRoom.place, login });
+    const input = { ...session, envelope: { ...session.envelope, brief } };
+    return new Session(backend, input, this.#events, signal).run(() => void this.#checkBase());
+  }
+
+  /** The checks on the base run once for an issue, beside its first turn. */
+  #checkBase(): Promise<Receipt[]> {
+    const { baseline, spec } = this.#context.input;
+    if (baseline.length > 0) return Promise.resolve(baseline);
+    this.#baseline ??= this.#checkRoom.run("base", spec.workspace.base, this.#signal);
+    this.#baseline.catch((error) => this.#stop.abort(error));
+    return this.#baseline;
+  }
+
+  /** Saves the work however the session ended, and checks it if the agent is finished. */
+  async #prove({ result, failure, turnState }: SessionOutcome, keep: (proof: Proof) => void): Promise<void> {
+    const { spec } = this.#site;
+    const { redactor } = this.#events;
+    this.#events.phase("workspace_saving");
+    const saved = await this.#agentRoom.save(
+      redactor.text(`${headline(spec.task)}\n\n${result?.summary ?? "The agent gave no report."}`),
+    );
+    if (!saved) return;
+    const inspection = await inspect(this.#checkRoom.store, spec, saved, redactor);
+    keep(inspection.proof);
+    const isFinished = !result || ["done", "needs_review"].includes(result.reportedWorkDisposition);
+    if (failure || turnState === "cancelled" || !isFinished || spec.checks.length === 0) return;
+    this.#events.phase("checks_running");
+    const baseline = await this.#checkBase();
+    const receipts = await checkResult(this.#checkRoom, spec.workspace.base, inspection, baseline, this.#signal);
+    keep({ ...inspection.proof, receipts: [...baseline, ...receipts] });
+  }
+}
+
+export async function runJob(context: JobContext): Promise<void> {
+  const { home, port, input, signal } = context;
+  const { spec, session } = input;
+  const { identity } = session;
+  const variables = readState<Variables>(home.variables(identity.issueId)) ?? {};
+  const redactor = new Redactor(
+    Object.values(pickVariables(variables, [...spec.secrets, ...findHarness(spec.agent.harness).keys])),
+  );
+  const site = { home, issueId: identity.issueId, spec, variables, mark: identity.runId };
+  const frame = { port, identity, backendKind: spec.agent.harness, redactor, signal };
+  await frameRun(frame, (events, inner) => new Job(context, site, events, inner).run());
+}

@@ -1,0 +1,43 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import * as z from "zod";
+import { VERSION } from "../host/install.ts";
+import { toFailure } from "../protocol/errors.ts";
+import type { Tool } from "./tool-bridge.ts";
+
+async function callTool(tool: Tool | undefined, input: unknown): Promise<CallToolResult> {
+  try {
+    if (!tool) throw new Error("There is no such tool.");
+    return { content: [{ type: "text", text: await tool.call(input) }] };
+  } catch (error) {
+    const text = error instanceof z.ZodError ? z.prettifyError(error) : toFailure(error).message;
+    return { content: [{ type: "text", text }], isError: true };
+  }
+}
+
+function describe({ name, description, input }: Tool): {
+  name: string;
+  description: string;
+  inputSchema: { type: "object" };
+} {
+  const { $schema, ...schema } = z.toJSONSchema(input);
+  return { name, description, inputSchema: { ...schema, type: "object" } };
+}
+
+/** Answers one MCP request. No state is kept between requests, so a harness may connect as often as it likes. */
+export async function serveMcp(tools: Tool[], request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const server = new Server({ name: "paperclip", version: VERSION }, { capabilities: { tools: {} } });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(describe) }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }) =>
+    callTool(
+      tools.find(({ name }) => name === params.name),
+      params.arguments ?? {},
+    ),
+  );
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
+  response.once("close", () => void server.close());
+  await server.connect(transport);
+  await transport.handleRequest(request, response);
+}

@@ -1,0 +1,48 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import type * as z from "zod";
+import { programPath } from "../host/install.ts";
+import type { ToolEndpoint } from "../protocol/backend.ts";
+
+export interface Tool {
+  name: string;
+  description: string;
+  /** What the model is shown. `call` does its own parsing. */
+  input: z.ZodType;
+  /** Returns the text for the model. What it throws reaches the model as a tool error. */
+  call(input: unknown): string | Promise<string>;
+}
+
+/** Tools by the `Authorization` header that opens them. Tokens are random, so a look-up reveals nothing. */
+const granted = new Map<string, Tool[]>();
+let listening: Promise<Server> | undefined;
+
+async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const tools = granted.get(request.headers.authorization ?? "");
+  if (!tools) response.writeHead(401).end();
+  else if (request.method !== "POST") response.writeHead(405, { allow: "POST" }).end();
+  else await (await import("./mcp.ts")).serveMcp(tools, request, response);
+}
+
+async function listen(): Promise<Server> {
+  const server = createServer((request, response) => void handle(request, response).catch(() => response.destroy()));
+  server.on("connection", (socket) => socket.unref());
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return server;
+}
+
+/** Offers tools on this process's loopback MCP server, under a token that works until `close`. */
+export async function offerTools(tools: Tool[]): Promise<{ endpoint: ToolEndpoint; close(): void }> {
+  listening ??= listen();
+  const url = `http://127.0.0.1:${((await listening).address() as AddressInfo).port}/mcp`;
+  const token = randomBytes(32).toString("base64url");
+  granted.set(`Bearer ${token}`, tools);
+  const relay = {
+    command: process.execPath,
+    args: [programPath("mcp-relay"), url],
+    env: { BULLDOG_TOOL_TOKEN: token },
+  };
+  return { endpoint: { name: "paperclip", url, token, relay }, close: () => void granted.delete(`Bearer ${token}`) };
+}

@@ -1,0 +1,52 @@
+import type { Context as HonoContext } from "hono";
+import * as z from "zod";
+import { BulldogError } from "../../protocol/errors.ts";
+import { describeInvalid } from "../../protocol/invalid.ts";
+import type { ServerStatus } from "../../protocol/views.ts";
+import type { Context } from "../context.ts";
+
+export interface ApiContext extends Context {
+  /** The company that the caller's token belongs to. */
+  companyId: string;
+  status(): Promise<ServerStatus>;
+}
+
+/** What a handler gets: the path's `:id`, and its query (for GET) or body (for POST), already checked. */
+export interface Call<Input> extends ApiContext {
+  id: string;
+  input: Input;
+  http: HonoContext;
+}
+
+/** One route, from which both the server and the OpenAPI document are made. */
+export interface Route<Input = unknown> {
+  method: "get" | "post";
+  path: string;
+  summary: string;
+  input?: z.ZodType<Input>;
+  /** The media type, if it is not JSON. */
+  produces?: string;
+  /** Returns a `Response`, or a value to send as JSON. */
+  handle(call: Call<Input>): unknown;
+}
+
+export const route = <Input>(definition: Route<Input>): Route => definition;
+
+export const queryNumber = (fallback: number): z.ZodType<number> => z.coerce.number().int().min(0).default(fallback);
+
+async function readBody(http: HonoContext): Promise<unknown> {
+  const text = await http.req.text();
+  try {
+    return text === "" ? {} : JSON.parse(text);
+  } catch (cause) {
+    throw new BulldogError("bad_request", `The request's body is not JSON: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export async function serveRoute(definition: Route, context: ApiContext, http: HonoContext): Promise<Response> {
+  const given = definition.method === "get" ? http.req.query() : await readBody(http);
+  const parsed = definition.input?.safeParse(given);
+  if (parsed?.error) throw new BulldogError("bad_request", describeInvalid(parsed.error));
+  const answer = await definition.handle({ ...context, id: http.req.param("id") ?? "", input: parsed?.data, http });
+  return answer instanceof Response ? answer : http.json(answer as object);
+}

@@ -1,0 +1,19 @@
+import type { IssueSpec } from "../protocol/issue.ts";
+
+/** The message that opens an agent's conversation: the task, then how it will be judged. */
+export function brief({ task, checks, protect }: IssueSpec): string {
+  const judged = [
+    "Bulldog will then save your files and run these checks on a clean copy, without anything that git ignores:",
+    ...checks.map((check) => `- ${check}`),
+    "They must also pass with the original tests and test configuration, so fix the code and not the checks. New tests are welcome.",
+  ];
+  return [
+    task,
+    "",
+    "---",
+    "You are working unattended, in a private checkout. There is no need to commit.",
+    "When you have finished, call paperclip_finish with a summary. If only a person can unblock you, call paperclip_block.",
+    ...(checks.length > 0 ? judged : []),
+    ...(protect.length > 0 ? [`Leave these paths as they are: ${protect.join(", ")}`] : []),
+  ].join("\n");
+}

@@ -1,0 +1,32 @@
+import { EventEmitter } from "node:events";
+import type { Home } from "../host/home.ts";
+import type { Db } from "../store/tables.ts";
+
+/** Tells of what has been committed. Listeners read the news from the store, so a missed signal loses nothing. */
+export class Changes extends EventEmitter<{
+  [issueId: `issue:${string}`]: ["events" | "state"];
+  work: [];
+  stopping: [];
+}> {
+  constructor() {
+    super();
+    this.setMaxListeners(0);
+  }
+
+  events(issueId: string): void {
+    this.emit(`issue:${issueId}`, "events");
+  }
+
+  /** An issue's state changed, which may also have left something to dispatch or finalize. */
+  state(issueId: string): void {
+    this.emit(`issue:${issueId}`, "state");
+    this.emit("work");
+  }
+}
+
+/** What every part of the server works with. */
+export interface Context {
+  db: Db;
+  home: Home;
+  changes: Changes;
+}

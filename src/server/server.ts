@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { announceDaemon, lastDaemon } from "../host/daemon.ts";
+import { type Home, readIfPresent, writePrivate } from "../host/home.ts";
+import { VERSION } from "../host/install.ts";
+import { openSqlite } from "../host/sqlite.ts";
+import type { ServerStatus } from "../protocol/views.ts";
+import { openDatabase } from "../store/database.ts";
+import { ensureDefaultCompany } from "../store/issues.ts";
+import { countWork } from "../store/runs.ts";
+import { createApp } from "./api/app.ts";
+import { Changes } from "./context.ts";
+import { RunnerHub } from "./runner-hub.ts";
+import { type Fleet, Scheduler } from "./scheduler.ts";
+import { newSecret } from "./tickets.ts";
+
+export interface RunningServer {
+  /** How long it has had no work and no client. */
+  idleMs(): number;
+  /** Tells clients that the server is going, and takes on nothing more. */
+  stop(): Promise<void>;
+}
+
+function operatorToken(home: Home): string {
+  const kept = readIfPresent(home.file("token"))?.trim();
+  const token = kept || newSecret();
+  if (!kept) writePrivate(home.file("token"), `${token}\n`);
+  return token;
+}
+
+/** Listens on the port that the last server had, so that clients find this one where they left it. */
+async function listen(http: Server, home: Home): Promise<string> {
+  const port = Number(new URL(lastDaemon(home, "server")?.url ?? "http://127.0.0.1:0").port);
+  const on = (each: number): Promise<unknown> => once(http.listen(each, "127.0.0.1"), "listening");
+  await on(port).catch(() => on(0));
+  return `http://127.0.0.1:${(http.address() as AddressInfo).port}`;
+}
+
+export async function startServer(
+  home: Home,
+  local: Omit<Fleet, "hub">,
+  databaseUrl: string | undefined,
+): Promise<RunningServer> {
+  const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { sqlite: openSqlite(home.file("bulldog.db")) });
+  const context = { db, home, changes: new Changes() };
+  const hub = new RunnerHub(context, local.tickets);
+  const status = async (): Promise<ServerStatus> => ({
+    url,
+    version: VERSION,
+    serverPid: process.pid,
+    runnerPid: local.environment.runnerPid,
+    ...(await countWork(db)),
+  });
+  const app = createApp({ ...context, companyId: await ensureDefaultCompany(db), status }, operatorToken(home));
+
+  let clients = 0;
+  let askedAt = Date.now();
+  const http = createServer(getRequestListener(app.fetch));
+  http.on("request", (_, response) => {
+    clients += 1;
+    response.once("close", () => {
+      clients -= 1;
+      askedAt = Date.now();
+    });
+  });
+  http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
+  const url = await listen(http, home);
+  const scheduler = new Scheduler(context, { ...local, hub });
+  announceDaemon(home, "server", url);
+  return {
+    idleMs: () => (clients > 0 ? 0 : Date.now() - Math.max(askedAt, scheduler.busyAt)),
+    async stop() {
+      context.changes.emit("stopping");
+      http.close();
+      await db.destroy();
+    },
+  };
+}

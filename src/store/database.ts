@@ -1,0 +1,27 @@
+import { type Dialect, Kysely, PostgresDialect, SqliteDialect } from "kysely";
+import type { SqliteConnection } from "../protocol/sqlite.ts";
+import { migrate } from "./migrate.ts";
+import type { Db, Tables } from "./tables.ts";
+
+export type DatabaseSource = { sqlite: SqliteConnection } | { url: string };
+
+async function postgres(url: string): Promise<Dialect> {
+  const { default: pg } = await import("pg");
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const pool = new pg.Pool({ connectionString: url, types, connectionTimeoutMillis: 10_000 });
+  // A connection that drops is replaced, and the query that was using it fails by itself.
+  pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  return new PostgresDialect({ pool });
+}
+
+/** Opens and migrates either kind of database. Every query after this is the same for both. */
+export async function openDatabase(source: DatabaseSource): Promise<Db> {
+  const dialect = "url" in source ? await postgres(source.url) : new SqliteDialect({ database: source.sqlite });
+  const db = new Kysely<Tables>({ dialect });
+  await migrate(db, "url" in source ? "postgres" : "sqlite").catch(async (error) => {
+    await db.destroy();
+    throw error;
+  });
+  return db;
+}

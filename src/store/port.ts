@@ -1,0 +1,40 @@
+import * as z from "zod";
+import { BulldogError } from "../protocol/errors.ts";
+import {
+  type AppendReceipt,
+  type ControlPlanePort,
+  completeRunInput,
+  openRunInput,
+  replayEventsInput,
+} from "../protocol/port.ts";
+import { type PrpEvent, prpEvent } from "../protocol/prp/event.ts";
+import { appendEvents } from "./allocator.ts";
+import { replayEvents } from "./events.ts";
+import { completeRun } from "./results.ts";
+import type { RunBinding } from "./rows.ts";
+import { openRun } from "./runs.ts";
+import type { Db } from "./tables.ts";
+
+export const eventBatch = z.array(prpEvent).min(1);
+
+export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
+  const { data, error } = schema.safeParse(input);
+  if (error) throw new BulldogError("native_input_invalid", z.prettifyError(error));
+  return data;
+}
+
+/** The port bound to the store, for one run. It trusts nothing that it is given. */
+export function createStorePort(db: Db, binding: RunBinding): ControlPlanePort {
+  const append = async (events: PrpEvent[]): Promise<AppendReceipt> => {
+    const [outcome] = await appendEvents(db, [{ ...binding, events: parseInput(eventBatch, events) }]);
+    if (!outcome || outcome instanceof BulldogError) throw outcome;
+    return { disposition: outcome.disposition, highestContiguousSourceSeq: outcome.highestContiguousSourceSeq };
+  };
+  return {
+    openRun: async (input) => openRun(db, binding, parseInput(openRunInput, input)),
+    appendEvents: append,
+    appendEvent: (event) => append([event]),
+    replayEvents: async (input) => replayEvents(db, binding, parseInput(replayEventsInput, input)),
+    completeRun: async (input) => void (await completeRun(db, binding, parseInput(completeRunInput, input))),
+  };
+}

@@ -1,0 +1,88 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { readState, writePrivate } from "../host/home.ts";
+import type { Place } from "../host/launch.ts";
+import { checkOut, listUntracked, removeFolder } from "./checkout.ts";
+import type { CommandOutcome } from "./command.ts";
+import { Git } from "./git.ts";
+import { placeIn, type Site, withPrograms } from "./place.ts";
+import { planSetup, type Setup } from "./setup.ts";
+import { listIgnored, type SnapshotSource, snapshot } from "./snapshot.ts";
+
+/** Never part of a result, even in a repository that forgot to ignore them. */
+const TOOL_OUTPUT = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".venv/"];
+
+interface RoomState {
+  /** The latest snapshot. */
+  head: string;
+  bin?: string;
+  setupOutput: string[];
+}
+
+export type SetupRunner = (setup: Setup, place: Place) => Promise<CommandOutcome>;
+
+/** The agent's private checkout and home. It lasts from an issue's first run to its last. */
+export class AgentRoom {
+  readonly #site: Site;
+  readonly #store: Git;
+  readonly #room: string;
+  readonly #stateFile: string;
+  readonly #source: SnapshotSource;
+
+  constructor(site: Site) {
+    this.#site = site;
+    this.#store = Git.store(site.home.store(site.spec.workspace.storeId));
+    this.#room = join(site.home.work(site.issueId), "agent");
+    this.#stateFile = join(this.#room, "state.json");
+    const [folder = "", index = "", excludes = ""] = ["tree", "index", "excludes"].map((name) =>
+      join(this.#room, name),
+    );
+    this.#source = { folder, index, excludes };
+  }
+
+  get #state(): RoomState | undefined {
+    return readState(this.#stateFile);
+  }
+
+  #place(bin: string | undefined): Place {
+    return withPrograms(
+      placeIn(this.#site, this.#room, this.#site.spec.agent.command),
+      bin && join(this.#source.folder, bin),
+    );
+  }
+
+  get place(): Place {
+    return this.#place(this.#state?.bin);
+  }
+
+  /** Checks out `head` and sets it up, unless an earlier run did. The state file, written last, marks that. */
+  async prepare(head: string, runSetup: SetupRunner): Promise<void> {
+    if (this.#state) return;
+    const { folder, index, excludes } = this.#source;
+    await removeFolder(folder);
+    const [setup] = await Promise.all([
+      planSetup(this.#store, this.#site.spec, head),
+      checkOut(this.#store, head, folder, index),
+    ]);
+    if (setup) await runSetup(setup, { ...this.#place(setup.bin), cwd: join(folder, setup.folder) });
+    const setupOutput = setup ? await listUntracked(this.#store.inTree(folder, index)) : [];
+    // A lockfile that set-up wrote is the agent's to keep once it adds a dependency.
+    const rules = setupOutput
+      .filter((path) => !/lock/.test(path))
+      .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`);
+    await writeFile(excludes, `${[...TOOL_OUTPUT, ...rules].join("\n")}\n`);
+    writePrivate(this.#stateFile, JSON.stringify({ head, bin: setup?.bin, setupOutput } satisfies RoomState));
+  }
+
+  /** Saves the checkout to a ref in the store. Call it only once the agent's processes are gone. */
+  async save(message: string): Promise<{ commit: string; ignoredPaths: string[] } | undefined> {
+    const state = this.#state;
+    if (!state) return undefined;
+    const commit = await snapshot(this.#store, this.#source, state.head, message);
+    await this.#store.run(["update-ref", `refs/issues/${this.#site.issueId}`, commit]);
+    writePrivate(this.#stateFile, JSON.stringify({ ...state, head: commit }));
+    const isOwn = (path: string): boolean =>
+      !state.setupOutput.includes(path) && !TOOL_OUTPUT.some((name) => path.endsWith(name));
+    return { commit, ignoredPaths: (await listIgnored(this.#store, this.#source)).filter(isOwn) };
+  }
+}

@@ -1,0 +1,121 @@
+import { existsSync, lstatSync } from "node:fs";
+import { copyFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { BulldogError } from "../protocol/errors.ts";
+import type { WorkspaceSpec } from "../protocol/issue.ts";
+import { nameSome } from "../protocol/text.ts";
+import type { MergeOutcome } from "../protocol/views.ts";
+import { captureBase } from "./base.ts";
+import { ancestors } from "./executed.ts";
+import { BULLDOG_IDENTITY, Git } from "./git.ts";
+import { findRepository, resolveCommit } from "./repository.ts";
+import { commitTree, listChanges, type TreeChange, withScratchIndex } from "./trees.ts";
+
+const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+
+function conflict(paths: string[]): BulldogError {
+  const advice = "Nothing was applied. Settle those files and merge again, or merge the branch with git.";
+  return new BulldogError("merge_conflict", `The result conflicts with your changes in ${nameSome(paths)}. ${advice}`);
+}
+
+async function gitPaths(user: Git, names: string[]): Promise<string[]> {
+  const paths = await user.run(["rev-parse", ...names.flatMap((name) => ["--git-path", name])]);
+  return paths.split("\n").map((path) => resolve(user.cwd, path));
+}
+
+/** Merges in the store. Hanging the user's tree from the issue's base makes that the merge base. */
+async function mergeTrees(store: Git, base: string, ours: string, result: string): Promise<string> {
+  const rebased = await store.run(["commit-tree", `${ours}^{tree}`, "-p", base], "The user's tree");
+  const { code, stdout, stderr } = await store.ask([
+    "merge-tree",
+    "--write-tree",
+    "--name-only",
+    "--no-messages",
+    "-z",
+    rebased,
+    result,
+  ]);
+  const [tree = "", ...conflicts] = stdout.split("\0").filter(Boolean);
+  if (code === 0) return tree;
+  if (code === 1 && tree) throw conflict(conflicts);
+  throw new BulldogError("git_failed", `git merge-tree failed (it needs git 2.38 or newer): ${stderr.split("\n")[0]}`);
+}
+
+/** Git overwrites an ignored file without asking, so what stands in the way of a new file is found here. */
+async function findObstacles(user: Git, changes: TreeChange[]): Promise<string[]> {
+  const deleted = new Set(changes.filter(({ operation }) => operation === "delete").map(({ path }) => path));
+  const obstacles: string[] = [];
+  for (const { path } of changes.filter(({ operation }) => operation === "create")) {
+    for (const part of ancestors(path).reverse().slice(1)) {
+      const found = lstatSync(join(user.cwd, part), { throwIfNoEntry: false });
+      if (!found || deleted.has(part)) break;
+      if (found.isDirectory() && part !== path) continue;
+      const strays = found.isDirectory()
+        ? await user.list(["--literal-pathspecs", "ls-files", "--others", "-z", "--", part])
+        : [part];
+      obstacles.push(...strays.filter((stray) => !deleted.has(stray)));
+      break;
+    }
+  }
+  return obstacles;
+}
+
+async function applyAsCommit(user: Git, merged: string, head: string, message: string): Promise<string> {
+  const hasIdentity = (await user.ask(["var", "GIT_COMMITTER_IDENT"])).code === 0;
+  const signs = (await user.ask(["config", "--bool", "commit.gpgSign"])).stdout.trim() === "true";
+  const committer = hasIdentity ? user : user.with(BULLDOG_IDENTITY);
+  const commit = await committer.run(
+    ["commit-tree", ...(signs ? ["-S"] : []), `${merged}^{tree}`, "-p", head],
+    `${message}\n`,
+  );
+  await committer.run(["merge", "--quiet", "--ff-only", "--no-verify-signatures", commit]);
+  return commit;
+}
+
+/** Uses a copy of the index, so that what the user has staged stays as it is. */
+function applyAsEdits(user: Git, ours: string, merged: string): Promise<void> {
+  return withScratchIndex(async (index) => {
+    const [realIndex = ""] = await gitPaths(user, ["index"]);
+    await copyFile(realIndex, index);
+    const git = user.with({ GIT_INDEX_FILE: index });
+    await git.run(["read-tree", "--reset", ours]);
+    await git.run(["update-index", "-q", "--refresh"]);
+    await git.run(["read-tree", "-m", "-u", ours, merged]);
+  });
+}
+
+/** Applies base..result to the user's working tree, all or nothing. */
+export async function mergeResult(
+  storePath: string,
+  workspace: WorkspaceSpec,
+  result: string,
+  message: string,
+): Promise<MergeOutcome> {
+  const repository = await findRepository(workspace.repository);
+  const user = Git.user(repository.root);
+  const store = Git.store(storePath);
+  if ((await gitPaths(user, UNFINISHED)).some(existsSync)) {
+    throw new BulldogError(
+      "merge_conflict",
+      "A git merge, rebase or cherry-pick is under way. Finish or abort it first.",
+    );
+  }
+  const head = await resolveCommit(repository, undefined);
+  const ours = await captureBase(storePath, repository, head, true);
+  const tree = await mergeTrees(store, workspace.base, ours.commit, result);
+  const changes = await listChanges(store, ours.commit, tree);
+  const outcome = {
+    paths: changes.map(({ path }) => path),
+    sameAsChecked: tree === (await store.resolve(`${result}^{tree}`)),
+  };
+  if (changes.length === 0) return { ...outcome, applied: "nothing", commit: null };
+  const obstacles = await findObstacles(user, changes);
+  if (obstacles.length > 0) throw conflict(obstacles);
+
+  const merged = await commitTree(store, tree, ours.commit, message);
+  await user.fetch(storePath, merged);
+  if (ours.uncommitted.length === 0)
+    return { ...outcome, applied: "commit", commit: await applyAsCommit(user, merged, head, message) };
+  await applyAsEdits(user, ours.commit, merged);
+  return { ...outcome, applied: "edits", commit: null };
+}

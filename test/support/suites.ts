@@ -1,0 +1,21 @@
+// What this machine offers beyond Node and git. A suite that needs more is skipped, and named.
+import { requireSandbox } from "../../src/host/sandbox.ts";
+
+export const REFERENCE = process.env.BULLDOG_TEST_REFERENCE;
+export const POSTGRES = process.env.BULLDOG_TEST_POSTGRES;
+export const HARNESSES = process.env.BULLDOG_TEST_HARNESSES;
+export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
+/** Whole matrices, where CI runs a case or two of each. */
+export const FULL = process.env.BULLDOG_TEST_FULL;
+export const SANDBOX = await requireSandbox().then(
+  () => true,
+  () => false,
+);
+
+export const SKIPPED = [
+  !REFERENCE && "Paperclip's schemas and fixtures (set BULLDOG_TEST_REFERENCE)",
+  !POSTGRES && "PostgreSQL (npm run test:full)",
+  !HARNESSES && "real harness binaries (npm run test:full)",
+  !INSTALL && "installing the package (npm run test:full, in a pass of its own)",
+  !SANDBOX && "the sandbox (install bubblewrap); runs use --sandbox off",
+].filter(Boolean);

@@ -1,0 +1,21 @@
+import { defineConfig } from "tsdown";
+
+export default defineConfig({
+  entry: {
+    cli: "src/cli/main.ts",
+    server: "src/server/main.ts",
+    runner: "src/runner/main.ts",
+    "mcp-relay": "src/runner/mcp-relay.ts",
+    "scripted-agent": "src/testing/scripted-agent-main.ts",
+    index: "src/index.ts",
+    client: "src/client/index.ts",
+    testing: "src/testing/index.ts",
+  },
+  platform: "node",
+  target: "node20",
+  fixedExtension: false,
+  dts: false,
+  // Everything is bundled except the SQLite binding, which is native.
+  deps: { alwaysBundle: [/^zod/], neverBundle: ["libsql", "pg-native"], onlyBundle: false },
+  inputOptions: { resolve: { mainFields: ["module", "main"] } },
+});
