@@ -1,4 +1,5 @@
 import * as acp from "@agentclientprotocol/sdk";
+import * as z from "zod";
 import { VERSION } from "../../host/install.ts";
 import type { NativeSession, OpenSessionInput, ToolEndpoint, TurnOutcome } from "../../protocol/backend.ts";
 import { BulldogError, type Failure, toFailure } from "../../protocol/errors.ts";
@@ -7,6 +8,12 @@ import type { HarnessLaunch } from "../harnesses.ts";
 import type { HarnessProcess } from "../process.ts";
 
 const AUTH_REQUIRED = -32000;
+
+const tokens = z.int().catch(0);
+/** Not yet a stable part of ACP. */
+const turnUsage = z.object({
+  usage: z.object({ inputTokens: tokens, outputTokens: tokens, cachedReadTokens: tokens, cachedWriteTokens: tokens }),
+});
 
 export interface AcpWire {
   harness: HarnessProcess;
@@ -109,10 +116,10 @@ export async function openAcpSession(
 
   const prompt = async (text: string): Promise<TurnOutcome> => {
     const response = await agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] });
-    if (response.usage) {
-      const { inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens } = response.usage;
-      const cached = { cacheReadTokens: cachedReadTokens ?? 0, cacheWriteTokens: cachedWriteTokens ?? 0 };
-      input.sink.usage({ scope: "delta", inputTokens, outputTokens, ...cached, requests: 1 });
+    const used = turnUsage.safeParse(response).data?.usage;
+    if (used) {
+      const { cachedReadTokens: cacheReadTokens, cachedWriteTokens: cacheWriteTokens, ...fresh } = used;
+      input.sink.usage({ scope: "delta", ...fresh, cacheReadTokens, cacheWriteTokens, requests: 1 });
     }
     return outcomeOf(response);
   };

@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { define } from "./define.ts";
+
+export function addMachine(program: Command): void {
+  define(program, "demo", {
+    usage: "demo",
+    does: "watch a scripted agent go through the whole loop",
+    example: "demo",
+    from: () => import("../commands/demo.ts"),
+  });
+  define(program, "replay", {
+    usage: "replay <file>",
+    does: "reduce a PRP fixture or an event log to its snapshot",
+    example: "replay run.jsonl --json",
+    from: () => import("../commands/replay.ts"),
+  });
+  define(program, "doctor", {
+    usage: "doctor",
+    does: "check that this machine has what Bulldog needs",
+    example: "doctor",
+    from: () => import("../commands/doctor.ts"),
+  });
+  define(program, "status", {
+    usage: "status",
+    does: "show the local server and runner",
+    example: "status --json",
+    from: () => import("../commands/server.ts"),
+  });
+  define(program, "stop", {
+    usage: "stop",
+    does: "stop the local server and runner; open work resumes at the next command",
+    example: "stop",
+    from: () => import("../commands/server.ts"),
+  });
+  define(program, "token", {
+    usage: "token",
+    does: "print the local operator token for the HTTP API",
+    example: "token",
+    from: () => import("../commands/server.ts"),
+  });
+}

@@ -1,0 +1,31 @@
+import { type Command, Option } from "commander";
+import { collect, DETACH, define } from "./define.ts";
+
+export function addRun(program: Command): void {
+  define(program, "run", {
+    usage: "run [task]",
+    does: "give an agent a task and follow it to a verdict",
+    example: 'run "Make the parser accept dates" --agent codex --check "npm test"',
+    from: () => import("../commands/run.ts"),
+  })
+    .option("--detach", DETACH)
+    .option("--task-file <file>", "read the task from a file, or from stdin with -")
+    .option("--cwd <dir>", "work on the repository in this folder")
+    .option("--from <ref>", "start from this commit, not from the working tree")
+    .option("--agent <name>", "the harness: codex, or acp with --command")
+    .option("--command <line>", "the harness's executable and leading arguments")
+    .option("--model <id>", "the model, passed to the harness unchanged")
+    .option("--base-url <url>", "a custom endpoint for the model")
+    .option("--env <name>", "pass a variable to the agent and the checks (repeatable)", collect)
+    .option("--secret <name>", "the same, and redact its value (repeatable)", collect)
+    .option("--check <command>", "a command that must pass (repeatable)", collect)
+    .option("--setup <command>", "install command (default: what the lockfile implies)")
+    .option("--protect <glob>", "paths whose changes the checks must not need (repeatable)", collect)
+    .option("--trust", "accept the agent's word where there is no check or no change")
+    .option("--review", "wait for your approval even when the checks pass")
+    .option("--attempts <n>", "the first run and its repairs (default: 3)")
+    .option("--timeout <duration>", "for each run (default: 1h)")
+    .option("--check-timeout <duration>", "for each check and set-up (default: 10m)")
+    .option("--max-tokens <n>", "for the whole issue, cache reads aside (default: 5M)")
+    .addOption(new Option("--sandbox <mode>", "confine the agent and the checks").choices(["auto", "off"]));
+}
