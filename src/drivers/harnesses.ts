@@ -1,8 +1,9 @@
 // Every harness that Bulldog can start. Core code reads these facts and never a harness's name.
 import type { Place } from "../host/launch.ts";
-import type { NativeSessionBackend } from "../protocol/backend.ts";
+import type { NativeSessionBackend, TurnOptions } from "../protocol/backend.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, Variables } from "../protocol/issue.ts";
+import { type PermissionMode, permissionMode, type WorkMode, workMode } from "../protocol/modes.ts";
 
 /** What a driver needs in order to start its harness. */
 export interface HarnessLaunch {
@@ -10,6 +11,10 @@ export interface HarnessLaunch {
   place: Place;
   /** The values of the harness's `keys` and `locations`, where the invoking shell had them. */
   login: Variables;
+  /** `standard` unless given. */
+  workMode?: WorkMode;
+  /** `approve-all` unless given. */
+  permissions?: PermissionMode;
 }
 
 export type Driver = (launch: HarnessLaunch) => NativeSessionBackend;
@@ -23,6 +28,13 @@ export interface Harness {
   /** Variables that say where the user's own login is kept. */
   locations: string[];
   takesBaseUrl: boolean;
+  reportsCost: boolean;
+  /** The modes that the harness can be held to. All but `approve-all` need it to ask before it acts. */
+  permissionModes: readonly PermissionMode[];
+  /** The modes that it keeps to by itself. For the others only the sandbox keeps the checkout read-only. */
+  workModes: readonly WorkMode[];
+  /** Whether reasoning can be switched off for one turn. */
+  skipsReasoning: boolean;
   loadDriver(): Promise<Driver>;
 }
 
@@ -33,6 +45,10 @@ export const HARNESSES: Record<string, Harness> = {
     keys: ["OPENAI_API_KEY"],
     locations: ["CODEX_HOME", "HOME"],
     takesBaseUrl: true,
+    reportsCost: false,
+    permissionModes: permissionMode.options,
+    workModes: workMode.options,
+    skipsReasoning: true,
     loadDriver: async () => (await import("./codex/backend.ts")).createCodexBackend,
   },
   acp: {
@@ -41,6 +57,11 @@ export const HARNESSES: Record<string, Harness> = {
     keys: [],
     locations: [],
     takesBaseUrl: false,
+    // ACP has a field for cost, and the user who names the agent knows whether it fills it.
+    reportsCost: true,
+    permissionModes: permissionMode.options,
+    workModes: ["standard"],
+    skipsReasoning: false,
     loadDriver: async () => (await import("./acp/backend.ts")).createAcpBackend,
   },
 };
@@ -52,4 +73,22 @@ export function findHarness(name: string): Harness {
     "unknown_agent",
     `Unknown agent "${name}". Choose one of: ${Object.keys(HARNESSES).join(", ")}.`,
   );
+}
+
+export interface Demands extends Pick<HarnessLaunch, "workMode" | "permissions">, TurnOptions {
+  isSandboxed: boolean;
+}
+
+/** Refuses, before anything is started, what a harness could not be held to. */
+export function requireSupport(name: string, demands: Demands): void {
+  const { permissionModes, workModes, skipsReasoning } = findHarness(name);
+  const { permissions = "approve-all", workMode = "standard", reasoning, isSandboxed } = demands;
+  const refuse = (reason: string): never => {
+    throw new BulldogError("mode_unsupported", `${name} ${reason}`);
+  };
+  if (!permissionModes.includes(permissions))
+    refuse(`cannot enforce --permissions ${permissions}. Choose one of: ${permissionModes.join(", ")}.`);
+  if (!isSandboxed && !workModes.includes(workMode))
+    refuse(`cannot be kept read-only for --mode ${workMode} without the sandbox. Leave out --sandbox off.`);
+  if (reasoning && !skipsReasoning) refuse("cannot switch reasoning off for a turn.");
 }

@@ -13,6 +13,8 @@ export class BulldogError extends Error {
 export interface Failure {
   code: string;
   message: string;
+  /** For `provider_quota`: when the provider says that the limit lifts, in ISO 8601. */
+  resetAt?: string;
 }
 
 export function toFailure(error: unknown, fallbackCode = "internal_error"): Failure {

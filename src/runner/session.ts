@@ -85,6 +85,7 @@ export class Session {
     const sink = {
       emit: events.emit.bind(events),
       usage: (sample: UsageSample) => this.#charge(sample),
+      ask: async () => ({ type: "cancelled" }) as const,
       redact: (text: string) => events.redactor.text(text),
       backpressure: () => events.backpressure(),
     };
