@@ -1,8 +1,9 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
-import type { IssueRow, IssueView, RunView, ServerStatus } from "../protocol/views.ts";
+import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
 import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
 
 const RECONNECT_MS = 200;
@@ -26,6 +27,8 @@ export type IssueUpdate =
   /** The server is being stopped on purpose. */
   | { type: "stopping" };
 
+export type ListUpdate = { type: "issues"; issues: IssueRow[] } | { type: "disconnected" };
+
 export interface FollowOptions {
   /** The `cursor` of the last update seen. Without it, the stream starts at the issue's first event. */
   after?: string;
@@ -35,7 +38,7 @@ export interface FollowOptions {
 function toUpdate({ event, id = "", data }: EventSourceMessage): IssueUpdate[] {
   if (event === "events") return [{ type: event, events: JSON.parse(data), cursor: id }];
   if (event === "issue") return [{ type: event, issue: JSON.parse(data) }];
-  return event === "stopping" ? [{ type: event }] : [];
+  return event === "stopping" || event === "disconnected" ? [{ type: event }] : [];
 }
 
 const issuePath = (name: string): string => `/issues/${encodeURIComponent(name)}`;
@@ -96,25 +99,73 @@ export class BulldogClient {
   /** Follows an issue until the caller stops. Its first `issue` update comes once the stored events are through. */
   async *follow(name: string, { after = "1:0", signal }: FollowOptions = {}): AsyncGenerator<IssueUpdate> {
     let cursor = after;
+    for await (const message of this.#listen(() => `${issuePath(name)}/stream?after=${cursor}`, signal)) {
+      for (const update of toUpdate(message)) {
+        if (update.type === "events") cursor = update.cursor;
+        yield update;
+      }
+    }
+  }
+
+  /** Follows the list of issues: every row from the newest, then each that changes. After a cut, all come again. */
+  async *followIssues({ signal }: Pick<FollowOptions, "signal"> = {}): AsyncGenerator<ListUpdate> {
+    for await (const { event, data } of this.#listen(() => "/issue-stream", signal)) {
+      if (event === "issues") yield { type: event, issues: JSON.parse(data) };
+      else if (event === "disconnected") yield { type: event };
+    }
+  }
+
+  /** An issue's latest events, or those before a page's `earlier`. */
+  eventPage(name: string, before?: string): Promise<EventPage> {
+    return this.#json(`${issuePath(name)}/events${before ? `?before=${before}` : ""}`);
+  }
+
+  /** Makes an issue as `bulldog run` does, or a chat if no repository is given. */
+  launch(request: LaunchRequest): Promise<Launched> {
+    return this.#json("/launches", request);
+  }
+
+  launchDemo(): Promise<Launched> {
+    return this.#json("/launches/demo", {});
+  }
+
+  merge(name: string, options: { force?: boolean } = {}): Promise<MergeOutcome> {
+    return this.#json(`${issuePath(name)}/merge`, options);
+  }
+
+  createBrowserCode(shell: Shell): Promise<{ code: string }> {
+    return this.#json("/browser-codes", shell);
+  }
+
+  /** For a client whose `token` is a one-time code. */
+  exchangeCode(): Promise<{ token: string; expiresAt: string }> {
+    return this.#json("/browser-tokens", {});
+  }
+
+  browserSession(): Promise<BrowserSession> {
+    return this.#json("/browser-session");
+  }
+
+  async endBrowserSession(): Promise<void> {
+    await this.#json("/browser-session/end", {});
+  }
+
+  /** A stream's messages, with a `disconnected` one at each cut. `path` is asked again for each connection. */
+  async *#listen(path: () => string, signal?: AbortSignal): AsyncGenerator<EventSourceMessage> {
     while (!signal?.aborted) {
       try {
         const messages: EventSourceMessage[] = [];
         const parser = createParser({ onEvent: (message) => messages.push(message) });
-        for await (const text of decode(
-          await this.#request(`${issuePath(name)}/stream?after=${cursor}`, undefined, signal),
-        )) {
+        for await (const text of decode(await this.#request(path(), undefined, signal))) {
           parser.feed(text);
-          for (const update of messages.splice(0).flatMap(toUpdate)) {
-            if (update.type === "events") cursor = update.cursor;
-            yield update;
-          }
+          yield* messages.splice(0);
         }
       } catch (error) {
         if (error instanceof BulldogError && error.code !== "server_unreachable" && error.code !== "internal_error")
           throw error;
       }
       if (signal?.aborted) return;
-      yield { type: "disconnected" };
+      yield { event: "disconnected", data: "" };
       await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
       this.#options = { ...this.#options, ...(await this.#options.relocate?.()) };
     }

@@ -1,3 +1,4 @@
+export type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 export { BulldogError } from "../protocol/errors.ts";
 export type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
 export type { StoredEvent } from "../protocol/prp/event.ts";

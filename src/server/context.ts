@@ -5,6 +5,7 @@ import type { Db } from "../store/tables.ts";
 /** Tells of what has been committed. Listeners read the news from the store, so a missed signal loses nothing. */
 export class Changes extends EventEmitter<{
   [issueId: `issue:${string}`]: ["events" | "state"];
+  state: [issueId: string];
   work: [];
   stopping: [];
 }> {
@@ -20,6 +21,7 @@ export class Changes extends EventEmitter<{
   /** An issue's state changed, which may also have left something to dispatch or finalize. */
   state(issueId: string): void {
     this.emit(`issue:${issueId}`, "state");
+    this.emit("state", issueId);
     this.emit("work");
   }
 }

@@ -18,7 +18,7 @@ async function makeSample(folder: string): Promise<void> {
   await git.run(["commit", "--quiet", "--message=Add a parser, and a test for dates that it fails"]);
 }
 
-export async function demo({ json }: CommonOptions): Promise<void> {
+export async function demo({ json, detach }: CommonOptions & { detach?: boolean }): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), "bulldog-demo-"));
   const [cwd = "", script = ""] = ["sample", "script.json"].map((name) => join(folder, name));
   await Promise.all([makeSample(cwd), writeFile(script, JSON.stringify(DEMO_SCRIPT))]);
@@ -33,6 +33,7 @@ export async function demo({ json }: CommonOptions): Promise<void> {
   process.env.PATH = `${dirname(process.execPath)}${delimiter}${process.env.PATH}`;
   await run(DEMO_TASK, {
     json,
+    detach,
     cwd,
     sandbox,
     agent: "acp",

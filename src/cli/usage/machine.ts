@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { define } from "./define.ts";
+import { collect, DETACH, define } from "./define.ts";
 
 export function addMachine(program: Command): void {
   define(program, "demo", {
@@ -7,7 +7,15 @@ export function addMachine(program: Command): void {
     does: "watch a scripted agent go through the whole loop",
     example: "demo",
     from: () => import("../commands/demo.ts"),
-  });
+  }).option("--detach", DETACH);
+  define(program, "open", {
+    usage: "open",
+    does: "open the console in a browser",
+    example: "open",
+    from: () => import("../commands/open.ts"),
+  })
+    .option("--print", "print the one-time link and start no browser")
+    .option("--env <name>", "let issues made in the console take this variable too (repeatable)", collect);
   define(program, "replay", {
     usage: "replay <file>",
     does: "reduce a PRP fixture or an event log to its snapshot",

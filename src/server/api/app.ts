@@ -1,21 +1,27 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
+import { sweepGrants } from "../browser-sessions.ts";
+import { consoleRoutes } from "./console.ts";
+import { feedRoutes } from "./feeds.ts";
+import { requireJson, requireOwnOrigin, requireToken } from "./guard.ts";
 import { issueRoutes } from "./issues.ts";
 import { openApiDocument } from "./openapi.ts";
+import { pageHeaders, servePage } from "./pages.ts";
 import { type ApiContext, type Route, route, serveRoute } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 
-const STATUS_CODES: Record<string, 400 | 401 | 404 | 409 | 413> = {
+const STATUS_CODES: Record<string, 400 | 401 | 403 | 404 | 409 | 413 | 415> = {
   bad_request: 400,
   unauthorized: 401,
+  forbidden: 403,
   not_found: 404,
   wrong_state: 409,
   too_large: 413,
+  not_json: 415,
 };
 
 const ROUTES: Route[] = [
@@ -28,9 +34,9 @@ const ROUTES: Route[] = [
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
   ...issueRoutes,
   ...runRoutes,
+  ...feedRoutes,
+  ...consoleRoutes,
 ];
-
-const hash = (text: string): Buffer => createHash("sha256").update(text).digest();
 
 function refuse(code: string, message: string): () => never {
   return () => {
@@ -40,19 +46,19 @@ function refuse(code: string, message: string): () => never {
 
 /** The HTTP API. Only the health route is open: an agent can reach loopback too. */
 export function createApp(context: ApiContext, token: string): Hono {
-  const expected = hash(`Bearer ${token}`);
   const app = new Hono();
+  sweepGrants(context.home);
+  app.use(requireOwnOrigin);
   app.get("/api/health", (http) => http.json({ status: "ok" }));
-  app.use(async (http, next) => {
-    const isKnown = timingSafeEqual(hash(http.req.header("authorization") ?? ""), expected);
-    await (isKnown ? next : refuse("unauthorized", "A bearer token is needed. `bulldog token` prints it."))();
-  });
+  app.use("/api/*", requireToken(context.home, token));
   app.post(
-    "*",
+    "/api/*",
+    requireJson,
     bodyLimit({ maxSize: MAX_BODY_BYTES, onError: refuse("too_large", "A request may have 8 MiB at most.") }),
   );
   for (const each of ROUTES) app[each.method](`/api${each.path}`, (http) => serveRoute(each, context, http));
-  app.all("*", refuse("not_found", "There is no such route. /api/openapi.json lists them."));
+  app.all("/api/*", refuse("not_found", "There is no such route. /api/openapi.json lists them."));
+  app.get("*", pageHeaders, servePage);
   app.onError((error, http) => {
     const { code, message } = toFailure(error);
     const status = STATUS_CODES[code];

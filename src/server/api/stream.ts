@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Context as HonoContext } from "hono";
 import { stream } from "hono/streaming";
 import * as z from "zod";
 import { log } from "../../host/log.ts";
 import { deferred } from "../../protocol/deferred.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueView } from "../../protocol/views.ts";
-import { readEvents } from "../../store/events.ts";
+import { type EventLine, readEvents } from "../../store/events.ts";
 import { findIssue } from "../../store/issues.ts";
 import { loadIssueView } from "../../store/views.ts";
 import { type Call, type Route, route } from "./route.ts";
@@ -16,66 +17,72 @@ const CURSOR = /^(\d{1,9}):(\d{1,15})$/;
 
 /** The number of a run, and the last `seq` of it that the client has. */
 type Cursor = { run: number; seq: number };
-type Write = (text: string) => Promise<unknown>;
+
+export interface Feed {
+  readonly aborted: boolean;
+  write(text: string): Promise<unknown>;
+  onAbort(listener: () => void): void;
+}
+
+export function parseCursor(text: string): Cursor {
+  const [, run, seq] = CURSOR.exec(text) ?? [];
+  if (!run) throw new BulldogError("bad_request", "A cursor is a run's number and a seq, such as 1:250.");
+  return { run: Number(run), seq: Number(seq) };
+}
+
+export const storedEventJson = ({ seq, event_json }: EventLine): string => `${event_json.slice(0, -1)},"seq":${seq}}`;
+
+/** Answers with server-sent events for as long as `send` runs. */
+export function serveFeed(http: HonoContext, send: (feed: Feed) => Promise<void>): Response {
+  http.header("content-type", "text/event-stream");
+  http.header("cache-control", "no-store");
+  return stream(http, async (feed) => {
+    const heartbeat = setInterval(() => void feed.write(":\n\n"), HEARTBEAT_MS);
+    await send(feed).catch((error) => log("A live stream ended", error));
+    clearInterval(heartbeat);
+  });
+}
 
 /** Reads from the store as fast as the client takes it, so a slow reader costs no memory and misses nothing. */
-async function sendEvents(
-  { db }: Call<unknown>,
-  issue: IssueView,
-  cursor: Cursor,
-  write: Write,
-  isOpen: () => boolean,
-): Promise<void> {
+async function sendEvents({ db }: Call<unknown>, issue: IssueView, cursor: Cursor, feed: Feed): Promise<void> {
   for (const run of issue.runs.filter(({ number }) => number >= cursor.run)) {
     if (run.number > cursor.run) Object.assign(cursor, { run: run.number, seq: 0 });
-    while (isOpen()) {
+    while (!feed.aborted) {
       const lines = await readEvents(db, run.id, cursor.seq, PAGE);
       cursor.seq = lines.at(-1)?.seq ?? cursor.seq;
-      const events = lines.map(({ seq, event_json }) => `${event_json.slice(0, -1)},"seq":${seq}}`);
+      const events = lines.map(storedEventJson);
       if (events.length > 0)
-        await write(`event: events\nid: ${cursor.run}:${cursor.seq}\ndata: [${events.join(",")}]\n\n`);
+        await feed.write(`event: events\nid: ${cursor.run}:${cursor.seq}\ndata: [${events.join(",")}]\n\n`);
       if (lines.length < PAGE) break;
       await nextTurn();
     }
   }
 }
 
-async function follow(
-  call: Call<unknown>,
-  issueId: string,
-  cursor: Cursor,
-  write: Write,
-  onAbort: (stop: () => void) => void,
-): Promise<void> {
+async function follow(call: Call<unknown>, issueId: string, cursor: Cursor, feed: Feed): Promise<void> {
   const { db, changes, companyId } = call;
   let woken = deferred();
   let issue: IssueView | undefined;
   let isStale = true;
-  let isOpen = true;
   const wake = (change: "events" | "state"): void => {
     isStale ||= change === "state";
     woken.resolve();
   };
-  const sayStopping = (): void => void write("event: stopping\ndata: {}\n\n");
-  const heartbeat = setInterval(() => void write(":\n\n"), HEARTBEAT_MS);
+  const sayStopping = (): void => void feed.write("event: stopping\ndata: {}\n\n");
   changes.on(`issue:${issueId}`, wake).on("stopping", sayStopping);
-  onAbort(() => {
-    isOpen = false;
-    woken.resolve();
-  });
+  feed.onAbort(() => woken.resolve());
   try {
-    while (isOpen) {
+    while (!feed.aborted) {
       woken = deferred();
       const isNews = isStale;
       isStale = false;
       // The issue is read before its events and sent after them, so a verdict never overtakes its evidence.
       if (isNews || !issue) issue = await loadIssueView(db, companyId, issueId);
-      await sendEvents(call, issue, cursor, write, () => isOpen);
-      if (isNews) await write(`event: issue\ndata: ${JSON.stringify(issue)}\n\n`);
+      await sendEvents(call, issue, cursor, feed);
+      if (isNews) await feed.write(`event: issue\ndata: ${JSON.stringify(issue)}\n\n`);
       await woken.promise;
     }
   } finally {
-    clearInterval(heartbeat);
     changes.off(`issue:${issueId}`, wake).off("stopping", sayStopping);
   }
 }
@@ -88,19 +95,8 @@ export const issueStream: Route = route({
   produces: "text/event-stream",
   async handle(call) {
     const { db, companyId, id, input, http } = call;
-    const [, run, seq] = CURSOR.exec(http.req.header("last-event-id") ?? input.after ?? "1:0") ?? [];
-    if (!run) throw new BulldogError("bad_request", "A cursor is a run's number and a seq, such as 1:250.");
+    const cursor = parseCursor(http.req.header("last-event-id") ?? input.after ?? "1:0");
     const issue = await findIssue(db, companyId, id);
-    http.header("content-type", "text/event-stream");
-    http.header("cache-control", "no-store");
-    return stream(http, (body) =>
-      follow(
-        call,
-        issue.id,
-        { run: Number(run), seq: Number(seq) },
-        body.write.bind(body),
-        body.onAbort.bind(body),
-      ).catch((error) => log("A live stream ended", error)),
-    );
+    return serveFeed(http, (feed) => follow(call, issue.id, cursor, feed));
   },
 });

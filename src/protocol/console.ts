@@ -1,0 +1,58 @@
+// What the console's own routes take and return.
+import * as z from "zod";
+import { MAX_TASK_CHARACTERS, variables } from "./issue.ts";
+import type { StoredEvent } from "./prp/event.ts";
+
+/** What `bulldog open` lends a browser from the shell that it ran in. */
+export const shell = z.strictObject({
+  cwd: z.string(),
+  /** The harnesses that are installed there. */
+  harnesses: z.array(z.string()),
+  variables,
+});
+export type Shell = z.infer<typeof shell>;
+
+export interface BrowserSession extends Omit<Shell, "variables"> {
+  /** Null for the operator's token. */
+  expiresAt: string | null;
+}
+
+const word = z
+  .string()
+  .trim()
+  .max(10_000)
+  .regex(/^[^\0]*$/, "Expected no NUL character");
+
+/** The fields of `bulldog run`, as a person types them. Without a repository it starts a chat. */
+export const launchRequest = z.strictObject({
+  task: z.string().max(MAX_TASK_CHARACTERS),
+  repository: word.optional(),
+  agent: word.optional(),
+  command: word.optional(),
+  model: word.optional(),
+  checks: z.array(word).max(50).optional(),
+  review: z.boolean().optional(),
+  mode: word.optional(),
+  permissions: word.optional(),
+  sandbox: word.optional(),
+  attempts: word.optional(),
+  timeout: word.optional(),
+  maxTokens: word.optional(),
+  maxCost: word.optional(),
+});
+export type LaunchRequest = z.infer<typeof launchRequest>;
+
+export interface Launched {
+  key: string;
+  /** What `bulldog run` says about the base, such as the files that it left out. */
+  notes: string[];
+}
+
+/** A stretch of an issue's events, oldest first. It may span runs. */
+export interface EventPage {
+  events: StoredEvent[];
+  /** Pass it as `before` for the page before this one. Null at the issue's first event. */
+  earlier: string | null;
+  /** Pass it as `after` to follow on from this page. */
+  cursor: string;
+}

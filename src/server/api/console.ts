@@ -1,0 +1,85 @@
+import { homedir } from "node:os";
+import * as z from "zod";
+import { pickVariables } from "../../host/variables.ts";
+import { type BrowserSession, launchRequest, shell } from "../../protocol/console.ts";
+import { BulldogError } from "../../protocol/errors.ts";
+import { findIssue } from "../../store/issues.ts";
+import { findGrant, type Grant, issueGrant, revokeGrant } from "../browser-sessions.ts";
+import { type Errand, launch, launchDemo, runCli } from "../errands.ts";
+import { bearerOf } from "./guard.ts";
+import { type Call, type Route, route } from "./route.ts";
+
+const grantOf = ({ home, http }: Call<unknown>): Grant | undefined => findGrant(home, "token", bearerOf(http));
+
+/** The operator's token has no shell of its own, so it gets the server's, which holds no key. */
+function errandOf(call: Call<unknown>): Errand {
+  const variables = pickVariables(process.env, ["PATH", "HOME", "XDG_CONFIG_HOME"]);
+  return { home: call.home, shell: grantOf(call) ?? { cwd: homedir(), harnesses: [], variables } };
+}
+
+export const consoleRoutes: Route[] = [
+  route({
+    method: "post",
+    path: "/browser-codes",
+    summary: "Make a one-time code that lets a browser in. It takes the operator's token",
+    input: shell,
+    handle(call) {
+      if (grantOf(call)) throw new BulldogError("forbidden", "A browser cannot extend its own session.");
+      return { code: issueGrant(call.home, "code", call.input).secret };
+    },
+  }),
+  route({
+    method: "post",
+    path: "/browser-tokens",
+    summary: "Exchange a one-time code, sent as the bearer, for a token that expires",
+    handle({ home, http }) {
+      const grant = findGrant(home, "code", bearerOf(http));
+      if (!grant) throw new BulldogError("unauthorized", "The code is used or has expired. Run `bulldog open` again.");
+      revokeGrant(home, "code", bearerOf(http));
+      const { secret, expiresAt } = issueGrant(home, "token", grant);
+      return { token: secret, expiresAt };
+    },
+  }),
+  route({
+    method: "get",
+    path: "/browser-session",
+    summary: "When the caller's token expires, and the folder and harnesses of the shell that made it",
+    handle(call): BrowserSession {
+      const { cwd, harnesses } = errandOf(call).shell;
+      return { cwd, harnesses, expiresAt: grantOf(call)?.expiresAt ?? null };
+    },
+  }),
+  route({
+    method: "post",
+    path: "/browser-session/end",
+    summary: "Revoke the caller's browser token",
+    handle({ home, http }) {
+      revokeGrant(home, "token", bearerOf(http));
+      return {};
+    },
+  }),
+  route({
+    method: "post",
+    path: "/launches",
+    summary: "Make an issue as `bulldog run` does, or a chat if no repository is given",
+    input: launchRequest,
+    handle: (call) => launch(errandOf(call), call.input),
+  }),
+  route({
+    method: "post",
+    path: "/launches/demo",
+    summary: "Start the demo",
+    handle: (call) => launchDemo(errandOf(call)),
+  }),
+  route({
+    method: "post",
+    path: "/issues/:id/merge",
+    summary: "Merge an issue's work into the user's working tree, as `bulldog merge` does",
+    input: z.strictObject({ force: z.boolean().optional() }),
+    async handle(call) {
+      const { id } = await findIssue(call.db, call.companyId, call.id);
+      const [outcome] = await runCli(errandOf(call), ["merge", id, ...(call.input.force ? ["--force"] : [])]);
+      return outcome;
+    },
+  }),
+];
