@@ -6,13 +6,10 @@ cd "$(dirname "$0")/.."
 
 if [ -z "${BULLDOG_TEST_HARNESSES:-}" ]; then
   npm run --silent build
-  export BULLDOG_TEST_HARNESSES=$PWD/.cache/harnesses
-  mkdir -p "$BULLDOG_TEST_HARNESSES"
-  if ! cmp -s test/harnesses/package.json "$BULLDOG_TEST_HARNESSES/installed.json"; then
-    cp test/harnesses/package.json "$BULLDOG_TEST_HARNESSES"
-    npm install --prefix "$BULLDOG_TEST_HARNESSES" --no-audit --no-fund
-    cp test/harnesses/package.json "$BULLDOG_TEST_HARNESSES/installed.json"
-  fi
+  mkdir -p .cache/harnesses
+  BULLDOG_TEST_HARNESSES=$(cd .cache/harnesses && pwd -P)
+  export BULLDOG_TEST_HARNESSES
+  bash scripts/install-harnesses.sh "$BULLDOG_TEST_HARNESSES"
   # This suite needs the npm registry, so it runs before the network goes.
   [ $# != 0 ] || BULLDOG_TEST_INSTALL=1 npx vitest run test/install
   if unshare --net true 2>/dev/null; then

@@ -1,68 +1,124 @@
 import { once } from "node:events";
-import { createServer, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { type Answer, DIALECTS, type Dialect, type Refusal } from "./model-dialects.ts";
 
-/** One answer of the model: some text, a tool call, or both. With `status`, an HTTP error in their place. */
-export interface Reply {
-  text?: string;
-  call?: { name: string; namespace?: string; input: Record<string, unknown> };
+export { REPLY_USAGE, type Refusal } from "./model-dialects.ts";
+
+/** One answer of the model: a reasoning summary, some text and a tool call, or an error in their place. */
+export interface Reply extends Pick<Answer, "thought" | "text"> {
+  /** Calls the offered tool whose name ends in `name`, since each harness puts its own prefix on MCP tools. */
+  call?: Answer["call"];
+  /** Calls whichever shell tool the harness offers. */
+  shell?: string;
+  /** Fails as the provider does for this cause. */
+  refuse?: Refusal;
+  /** Fails with this HTTP status, and `text` as the message. */
   status?: number;
+  /** Fields to add to the error object, and headers to send with it. */
+  error?: object;
+  headers?: Record<string, string>;
 }
+
+export interface ModelRequest {
+  dialect: Dialect["name"];
+  model: string;
+  tools: { name: string; namespace?: string }[];
+  headers: IncomingHttpHeaders;
+  body: Record<string, unknown>;
+}
+
+/** A function may wait, which holds the answer back. */
+export type ReplyStep = Reply | ((request: ModelRequest) => Reply | Promise<Reply>);
 
 export interface ScriptedModel {
   /** Ends in /v1. */
   url: string;
-  /** The body of every request, in order. */
-  requests: Record<string, unknown>[];
+  /** Every request that took a reply, in order. */
+  requests: ModelRequest[];
+  /** Replaces the replies that are left. */
+  script(replies: ReplyStep[]): void;
   close(): void;
 }
 
-/** What every reply says that it used. Of the input, 40 tokens are cached. */
-export const REPLY_USAGE = { input: 100, cached: 40, output: 20 } as const;
+interface OfferedTool {
+  name?: string;
+  function?: OfferedTool;
+  functionDeclarations?: OfferedTool[];
+  tools?: OfferedTool[];
+}
 
-function streamResponse(response: ServerResponse, { text, call }: Reply, id: number): void {
-  const send = (type: string, fields: object): unknown =>
-    response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  send("response.created", { response: { id: `response-${id}` } });
-  if (text) {
-    const message = { type: "message", role: "assistant", id: `message-${id}` };
-    send("response.output_item.added", { item: { ...message, content: [] } });
-    for (const delta of text.split(/(?<= )/)) send("response.output_text.delta", { item_id: message.id, delta });
-    send("response.output_item.done", { item: { ...message, content: [{ type: "output_text", text }] } });
-  }
-  if (call) {
-    const { input, ...named } = call;
-    send("response.output_item.done", {
-      item: { type: "function_call", call_id: `call-${id}`, ...named, arguments: JSON.stringify(input) },
+function listTools(offered: OfferedTool[] = [], namespace?: string): ModelRequest["tools"] {
+  return offered.flatMap((tool) => {
+    const group = tool.functionDeclarations ?? tool.tools;
+    return group ? listTools(group, tool.name) : [{ name: (tool.function ?? tool).name ?? "", namespace }];
+  });
+}
+
+function callOf({ call, shell }: Reply, { tools }: ModelRequest): Answer["call"] {
+  if (shell === undefined) return call && { ...call, ...tools.find(({ name }) => name.endsWith(call.name)) };
+  const tool = tools.find(({ name }) => /^(exec_command|bash|run_shell_command)$/i.test(name)) ?? { name: "bash" };
+  const input = tool.name === "exec_command" ? { cmd: shell } : { command: shell, description: "Run a command" };
+  return { ...tool, input };
+}
+
+function respond(response: ServerResponse, dialect: Dialect, request: ModelRequest, reply: Reply): void {
+  const { refuse, status, thought, text, headers } = reply;
+  if (refuse || status) {
+    const [code, kind, message] = refuse ? dialect.refusals[refuse] : [status ?? 500, "api_error", text ?? "Refused."];
+    const body = dialect.error(code, kind, message) as { error: object };
+    // Clients that would back off for minutes take these as leave to give up, or to try again at once.
+    response.writeHead(code, {
+      "content-type": "application/json",
+      "x-should-retry": "false",
+      "retry-after-ms": "1",
+      ...headers,
     });
+    return void response.end(JSON.stringify({ ...body, error: { ...body.error, ...reply.error } }));
   }
-  const { input, cached, output } = REPLY_USAGE;
-  const usage = {
-    input_tokens: input,
-    input_tokens_details: { cached_tokens: cached },
-    output_tokens: output,
-    total_tokens: input + output,
-  };
-  send("response.completed", { response: { id: `response-${id}`, usage } });
+  const id = crypto.randomUUID().replaceAll("-", "");
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  for (const frame of dialect.stream({ id, model: request.model, thought, text, call: callOf(reply, request) })) {
+    if (typeof frame === "string") response.write(`data: ${frame}\n\n`);
+    else response.write(`${frame.type ? `event: ${frame.type}\n` : ""}data: ${JSON.stringify(frame)}\n\n`);
+  }
   response.end();
 }
 
-/** A model on loopback that speaks OpenAI's Responses API and gives the replies in order. */
-export async function startScriptedModel(replies: Reply[]): Promise<ScriptedModel> {
-  const requests: Record<string, unknown>[] = [];
-  const server = createServer(async (request, response) => {
-    if (request.method !== "POST" || !request.url?.endsWith("/responses")) return void response.writeHead(404).end();
-    const count = requests.push((await json(request)) as Record<string, unknown>);
-    const reply = replies[count - 1] ?? { text: "The script has run out." };
-    if (reply.status) response.writeHead(reply.status).end(JSON.stringify({ error: { message: reply.text } }));
-    else streamResponse(response, reply, count);
+/**
+ * A model on loopback that gives the replies in order. It streams in OpenAI's Responses and Chat Completions APIs,
+ * Anthropic's Messages API and Gemini's. A request that offers no tools, such as one for a title, takes no reply.
+ * An error that ends the script is given again, as a provider would to a harness that retries.
+ */
+export async function startScriptedModel(replies: ReplyStep[] = []): Promise<ScriptedModel> {
+  const requests: ModelRequest[] = [];
+  let left = [...replies];
+  const next = async (request: ModelRequest): Promise<Reply> => {
+    if (request.tools.length === 0) return { text: "An aside." };
+    requests.push(request);
+    const step = left.shift() ?? { text: "The script has run out." };
+    const reply = typeof step === "function" ? await step(request) : step;
+    if (left.length === 0 && (reply.refuse || reply.status)) left = [reply];
+    return reply;
+  };
+  const server = createServer(async (incoming, response) => {
+    const [path = ""] = (incoming.url ?? "").split("?");
+    const dialect = DIALECTS.find((each) => each.path.test(path));
+    const body = dialect && ((await json(incoming).catch(() => undefined)) as ModelRequest["body"] | undefined);
+    if (!dialect || !body) return void response.writeHead(404).end();
+    const model = String(body.model ?? decodeURIComponent(/models\/(.+):/.exec(path)?.[1] ?? ""));
+    const tools = listTools(body.tools as OfferedTool[] | undefined);
+    const request = { dialect: dialect.name, model, tools, headers: incoming.headers, body };
+    respond(response, dialect, request, await next(request));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     requests,
+    script(replies) {
+      left = [...replies];
+    },
     close: () => server.close().closeAllConnections(),
   };
 }

@@ -39,7 +39,7 @@ describe.runIf(HARNESSES)("the real codex binary", () => {
       usage: { inputTokens: 360, outputTokens: 120, costUsd: null },
     });
     expect(world.git("show", `${issue.branch}:add.js`)).toBe(FIXED.trim());
-    expect(JSON.stringify(model.requests[3].input)).toMatch(
+    expect(JSON.stringify(model.requests[3].body.input)).toMatch(
       /Make add add.*Trying a product.*did not pass.*AssertionError/s,
     );
     expect(model.requests[0].model).toBe("scripted-1");
