@@ -1,0 +1,49 @@
+// A person's input. Each message is unread until the runner records that the agent has it.
+import * as z from "zod";
+import type { MessageView } from "../protocol/people.ts";
+import type { PrpEvent } from "../protocol/prp/event.ts";
+import { ownedBy } from "./rows.ts";
+import { type Db, escapeId, type Row } from "./tables.ts";
+
+function toView({ id, text_json, delivery, run_id, created_at }: Row<"messages">): MessageView {
+  return { id, text: JSON.parse(text_json), delivery, runId: run_id, createdAt: created_at };
+}
+
+/** The caller holds the issue's row. */
+export async function addMessage(tx: Db, issue: Row<"issues">, text: string): Promise<MessageView> {
+  const earlier = await tx.selectFrom("messages").select("id").where("issue_id", "=", issue.id).execute();
+  const row = {
+    ...ownedBy({ company_id: issue.company_id, issue_id: issue.id }),
+    id: crypto.randomUUID(),
+    number: earlier.length + 1,
+    text_json: JSON.stringify(text),
+    delivery: "queued" as const,
+    run_id: null,
+  };
+  await tx.insertInto("messages").values(row).execute();
+  return toView(row);
+}
+
+/** Oldest first. */
+export async function listMessages(db: Db, issueId: string, only?: "queued"): Promise<MessageView[]> {
+  const all = db.selectFrom("messages").selectAll().where("issue_id", "=", issueId).orderBy("number");
+  return (await (only ? all.where("delivery", "=", only) : all).execute()).map(toView);
+}
+
+export async function countUnread(db: Db, issueId: string): Promise<number> {
+  return (await listMessages(db, issueId, "queued")).length;
+}
+
+const delivered = z.object({ messageIds: z.array(z.string()).min(1), how: z.enum(["steered", "answered", "prompted"]) });
+
+export async function markDelivered(tx: Db, run: Row<"runs">, { payload }: PrpEvent): Promise<void> {
+  const { data } = delivered.safeParse(payload);
+  if (!data) return;
+  await tx
+    .updateTable("messages")
+    .set({ delivery: data.how, run_id: run.id })
+    .where("issue_id", "=", run.issue_id)
+    .where("id", "in", data.messageIds.map(escapeId))
+    .where("delivery", "=", "queued")
+    .execute();
+}
