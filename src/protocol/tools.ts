@@ -1,6 +1,7 @@
 // The catalog of tools that the server carries out for an agent. The runner lists them, and the server enforces them.
 import * as z from "zod";
-import { type Claim, issueStatus } from "./issue.ts";
+import type { Claim } from "./claims.ts";
+import { issueStatus } from "./issue.ts";
 import type { WorkMode } from "./modes.ts";
 import { name, positive, upTo } from "./prp/fields.ts";
 import type { RunResult } from "./prp/result.ts";

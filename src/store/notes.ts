@@ -66,7 +66,8 @@ export async function listDocuments(db: Db, issueId: string): Promise<RevisionVi
 
 export async function readDocument(db: Db, issueId: string, key: string, revisionId?: string): Promise<DocumentView> {
   const found = (await listRevisions(db, issueId, key)).find((each) => !revisionId || each.revisionId === revisionId);
-  if (!found) throw new BulldogError("not_found", `There is no such ${revisionId ? "revision of" : "document:"} "${key}".`);
+  if (!found)
+    throw new BulldogError("not_found", `There is no such ${revisionId ? "revision of" : "document:"} "${key}".`);
   const body = db.selectFrom("document_revisions").select("body_json").where("id", "=", found.revisionId);
   return { ...found, body: JSON.parse((await body.executeTakeFirstOrThrow()).body_json) };
 }

@@ -4,6 +4,7 @@ import type { Basis, Effect, FinalizationPhase, ReasonCode, WaitKind, WakeKind }
 import type { IssueStatus } from "../protocol/issue.ts";
 import type { CommandType } from "../protocol/prp/command.ts";
 import type { RunState } from "../protocol/prp/result.ts";
+import type { ToolTables } from "./tool-tables.ts";
 
 interface Owned {
   company_id: string;
@@ -11,7 +12,7 @@ interface Owned {
   created_at: string;
 }
 
-export interface Tables {
+export interface Tables extends ToolTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
   agents: { id: string; company_id: string; spec_json: string; created_at: string };

@@ -1,3 +1,5 @@
+import * as tools from "./001-tools.ts";
+
 const OWNED = `
   company_id text NOT NULL,
   issue_id text NOT NULL,
@@ -156,7 +158,13 @@ export const statements: string[] = [
     assessment_id text REFERENCES work_assessments,
     decision_id text REFERENCES status_decisions, ${OWNER_EXISTS})`,
   "CREATE INDEX finalizations_open ON native_run_finalizations (run_id) WHERE phase <> 'committed'",
+  ...tools.statements,
 ];
 
 /** Tables whose rows the database itself refuses to change. */
-export const immutable: string[] = ["completion_contracts", "native_run_results", "work_assessments"];
+export const immutable: string[] = [
+  "completion_contracts",
+  "native_run_results",
+  "work_assessments",
+  ...tools.immutable,
+];
