@@ -17,12 +17,17 @@ export class ReplayError extends BulldogError {
 
 const VERSION_FIELDS = new Set<unknown>(["protocolVersion", "fixtureVersion", "schemaVersion"]);
 
+/** Whether a refused field holds a well-formed version, which then is one that Bulldog does not know. */
+function namesVersion(value: unknown, path: PropertyKey[]): boolean {
+  const field = path.reduce((parent, key) => (parent as Record<PropertyKey, unknown> | null)?.[key], value);
+  if (path.at(-1) === "schema") return /^paperclip\..*\.v([3-9]|\d\d+)$/.test(String(field));
+  return VERSION_FIELDS.has(path.at(-1)) && typeof field === "number";
+}
+
 function validate<T>(schema: z.ZodType<T>, value: unknown, prefix = ""): T {
   const { error, data } = schema.safeParse(value);
   if (!error) return data;
-  const isNumber = (path: PropertyKey[]): boolean =>
-    typeof path.reduce((parent, key) => (parent as Record<PropertyKey, unknown> | null)?.[key], value) === "number";
-  const version = error.issues.find(({ path }) => VERSION_FIELDS.has(path.at(-1)) && isNumber(path));
+  const version = error.issues.find(({ path }) => namesVersion(value, path));
   const { path, message } = version ?? (error.issues[0] as z.core.$ZodIssue);
   const pointer = [prefix, ...path].join("/") || "/";
   throw new ReplayError(version ? "unsupported_required_version" : "schema_validation", pointer, message);

@@ -44,8 +44,9 @@ export function parseManifest(path: string, content: string): Table | undefined 
 function copyKey(from: unknown, to: Table, [key = "", ...rest]: string[]): void {
   const value = isTable(from) ? from[key] : undefined;
   if (rest.length > 0) {
-    if (!isTable(to[key]) && value !== undefined) to[key] = {};
-    if (isTable(to[key])) copyKey(value, to[key], rest);
+    const inner = isTable(to[key]) ? to[key] : {};
+    copyKey(value, inner, rest);
+    if (Object.keys(inner).length > 0) to[key] = inner;
   } else if (value === undefined) delete to[key];
   else to[key] = value;
 }

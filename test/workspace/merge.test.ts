@@ -1,0 +1,71 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { BROKEN, FIX, FIXED, PROJECT, World } from "../support/world.ts";
+
+const LIST = "one\n\n\n\ntwo\n";
+const WORK = [
+  { write: { "list.txt": LIST.replace("one", "ONE"), "docs/new.txt": "new\n" } },
+  { run: "rm gone.txt" },
+  ...FIX,
+];
+
+async function finished(unsaved = {}) {
+  const world = new World({ ...PROJECT, "list.txt": LIST, "gone.txt": "gone\n" });
+  world.write(unsaved);
+  return { world, ...(await world.run([WORK])) };
+}
+
+describe("bulldog merge", () => {
+  it("makes one commit of the user's own on a clean tree, and nothing the second time", async () => {
+    const { world, key, branch } = await finished();
+    expect(await world.json(["merge", key])).toMatchObject({ code: 0, applied: "commit", sameAsChecked: true });
+    expect([world.git("diff", "HEAD", branch), world.git("status", "--porcelain")]).toEqual(["", ""]);
+    expect(world.git("log", "--format=%an: %s")).toBe("Test: Make add add\nTest: Change");
+    expect(await world.json(["merge", key])).toMatchObject({ code: 0, applied: "nothing" });
+  });
+
+  it("carries only base..result onto a tree that has moved on, and says that this tree is unchecked", async () => {
+    const { world, key } = await finished({ "scratch.txt": "unsaved\n" });
+    world.git("clean", "-qf");
+    world.commit({ "list.txt": LIST.replace("two", "TWO") });
+    expect((await world.bulldog(["merge", key])).stdout).toContain("not the one that was checked");
+    expect([world.read("list.txt"), existsSync(join(world.repo, "scratch.txt"))]).toEqual([LIST.toUpperCase(), false]);
+  });
+
+  it("leaves edits on a dirty tree, and keeps what was staged", async () => {
+    const { world, key } = await finished();
+    world.write({ "list.txt": LIST.replace("two", "TWO"), "staged.txt": "staged\n" });
+    world.git("add", "staged.txt");
+    expect(await world.json(["merge", key])).toMatchObject({ code: 0, applied: "edits", commit: null });
+    expect([world.read("list.txt"), world.read("add.js")]).toEqual([LIST.toUpperCase(), FIXED]);
+    expect(world.git("status", "--porcelain").split("\n")).toEqual([
+      " M add.js",
+      " D gone.txt",
+      " M list.txt",
+      "A  staged.txt",
+      "?? docs/",
+    ]);
+  });
+
+  it("applies nothing on a conflict with an edit, an untracked file or an ignored one", async () => {
+    const { world, key } = await finished();
+    const obstacles = [
+      { "list.txt": "mine\n" },
+      { "gone.txt": "mine\n" },
+      { "docs/new.txt": "mine\n" },
+      { "docs/new.txt": "mine\n", ".git/info/exclude": "docs\n" },
+    ];
+    for (const files of obstacles) {
+      const [path] = Object.keys(files);
+      world.write(files);
+      expect(await world.bulldog(["merge", key])).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining(`your changes in ${path}`),
+      });
+      expect([world.read(path), world.read("add.js")]).toEqual(["mine\n", BROKEN]);
+      world.git("checkout", "--quiet", ".");
+      world.git("clean", "-qfd");
+    }
+  });
+});
