@@ -3,7 +3,7 @@ import { liveDaemon, startDaemon } from "../host/daemon.ts";
 import type { Home } from "../host/home.ts";
 import { endProcess } from "../host/processes.ts";
 
-const RESTART_PAUSE_MS = 500;
+const RESTART_PAUSE_MS = 250;
 
 /** The runner on the server's own machine. One that an earlier server started is adopted as it is. */
 export class LocalEnvironment {
@@ -25,6 +25,11 @@ export class LocalEnvironment {
     if (this.runnerPid !== null || Date.now() - this.#launchedAt < RESTART_PAUSE_MS) return;
     this.#launchedAt = Date.now();
     this.#child = startDaemon(this.#home, "runner", { BULLDOG_RUNNER_TICKET: issueTicket() });
+  }
+
+  /** Ends a runner that this server started and will never admit. */
+  abandonStart(): void {
+    this.#child?.kill();
   }
 
   async release(): Promise<void> {

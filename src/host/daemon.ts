@@ -2,10 +2,11 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { type Home, readState, writePrivate } from "./home.ts";
 import { programPath, VERSION } from "./install.ts";
+import { log } from "./log.ts";
 import { identify, isAlive, type ProcessId } from "./processes.ts";
 import { pickVariables } from "./variables.ts";
 
-type DaemonName = "server" | "runner";
+export type DaemonName = "server" | "runner";
 
 /** What a background process writes about itself once it is up. The server's record has its `url`. */
 export interface DaemonRecord extends ProcessId {
@@ -18,15 +19,19 @@ export const EXIT_LOCKED = 75;
 
 /** Starts a background process that outlives this one, with a cleared environment and its output in a log. */
 export function startDaemon(home: Home, name: DaemonName, env: Record<string, string>): ChildProcess {
-  const log = openSync(home.file(`${name}.log`), "a", 0o600);
+  const output = openSync(home.file(`${name}.log`), "a", 0o600);
   const child = spawn(process.execPath, [programPath(name)], {
     cwd: home.root,
-    env: { ...pickVariables(process.env, ["PATH", "HOME", "XDG_CONFIG_HOME"]), BULLDOG_HOME: home.root, ...env },
-    stdio: ["ignore", log, log],
+    env: {
+      ...pickVariables(process.env, ["PATH", "HOME", "XDG_CONFIG_HOME", "BULLDOG_LINK_URL"]),
+      BULLDOG_HOME: home.root,
+      ...env,
+    },
+    stdio: ["ignore", output, output],
     detached: true,
   });
-  closeSync(log);
-  child.unref();
+  closeSync(output);
+  child.on("error", (error) => log(`The ${name} could not be started`, error)).unref();
   return child;
 }
 

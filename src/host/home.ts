@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import envPaths from "env-paths";
@@ -18,6 +19,11 @@ export class Home {
 
   file(name: "token" | `${"server" | "runner"}.${"json" | "log" | "lock"}` | "bulldog.db" | "outbox.db"): string {
     return join(this.root, name);
+  }
+
+  /** Marks the processes of this home's runner, or of one issue, or of one of its runs. */
+  mark(...ids: [issueId?: string, runId?: string]): string {
+    return [createHash("sha256").update(this.root).digest("hex").slice(0, 16), ...ids].join(":");
   }
 
   /** Bulldog's own git objects for one repository. */

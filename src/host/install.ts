@@ -7,6 +7,8 @@ const manifest = createRequire(import.meta.url).resolve("bulldog-runner/package.
 export const PACKAGE_ROOT: string = dirname(manifest);
 export const VERSION: string = JSON.parse(readFileSync(manifest, "utf8")).version;
 
+export const isOlder = (version: string): boolean => version.localeCompare(VERSION, "en", { numeric: true }) < 0;
+
 /** The path of one of Bulldog's own programs. */
 export function programPath(name: "server" | "runner" | "mcp-relay" | "scripted-agent"): string {
   return join(PACKAGE_ROOT, "dist", `${name}.js`);

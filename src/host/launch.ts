@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { Readable, Writable } from "node:stream";
-import { endTree, TREE_VARIABLE } from "./processes.ts";
+import { endTree, identify, TREE_VARIABLE } from "./processes.ts";
 import { type Confinement, confine } from "./sandbox.ts";
 
 /** Where, and with what, a harness, set-up or check runs. */
@@ -41,8 +41,9 @@ export function launch(command: readonly string[], place: Place): Child {
   });
   // A write to a process that has ended fails, and `exited` already tells of that.
   child.stdin.on("error", () => {});
+  const leader = child.pid ? (identify(child.pid) ?? { pid: child.pid, started: "" }) : undefined;
   let stopped: Promise<void> | undefined;
-  const stop = (): Promise<void> => (stopped ??= endTree(mark, child.pid));
+  const stop = (): Promise<void> => (stopped ??= endTree(mark, leader));
   return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, stop };
 }
 

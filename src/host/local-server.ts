@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BulldogError } from "../protocol/errors.ts";
 import { type DaemonRecord, EXIT_LOCKED, liveDaemon, startDaemon } from "./daemon.ts";
 import type { Home } from "./home.ts";
-import { VERSION } from "./install.ts";
-import { endProcess } from "./processes.ts";
+import { isOlder } from "./install.ts";
+import { endProcess, endTree } from "./processes.ts";
 import { pickVariables } from "./variables.ts";
 
 const START_DEADLINE_MS = 60_000;
@@ -16,8 +16,6 @@ export interface LocalServer {
   /** True if this call had to start it. */
   started: boolean;
 }
-
-const isOlder = (record: DaemonRecord): boolean => record.version.localeCompare(VERSION, "en", { numeric: true }) < 0;
 
 function startFailure(home: Home): BulldogError {
   const log = home.file("server.log");
@@ -35,9 +33,9 @@ async function startServer(home: Home): Promise<DaemonRecord> {
     const record = liveDaemon(home, "server");
     if (record) return record;
     if (child.exitCode === null && child.signalCode === null) continue;
-    if (child.exitCode !== EXIT_LOCKED) break;
+    if (child.exitCode !== EXIT_LOCKED && child.signalCode !== "SIGKILL") break;
     // The holder of the lock may be on its way out, not up.
-    if (polls % 200 === 0) child = startDaemon(home, "server", settings);
+    if (polls % 100 === 0) child = startDaemon(home, "server", settings);
   }
   throw startFailure(home);
 }
@@ -45,8 +43,9 @@ async function startServer(home: Home): Promise<DaemonRecord> {
 /** Finds the local server, starting it if none is up and replacing one from an older version. */
 export async function ensureLocalServer(home: Home): Promise<LocalServer> {
   let running = liveDaemon(home, "server");
-  if (running && isOlder(running)) {
-    await stopLocalServer(home);
+  if (running && isOlder(running.version)) {
+    // To its runner and clients this is a crash, which they ride out. The new server then drains the old runner.
+    await endProcess(running, 0);
     running = undefined;
   }
   const { url = "" } = running ?? (await startServer(home));
@@ -61,5 +60,7 @@ export async function stopLocalServer(home: Home): Promise<boolean> {
     if (record) await endProcess(record, STOP_GRACE_MS);
     stopped ||= record !== undefined;
   }
+  // Whatever a runner that was killed has left.
+  if (!liveDaemon(home, "runner")) await endTree(home.mark());
   return stopped;
 }

@@ -21,7 +21,7 @@ interface ProcessRow extends ProcessId {
   environment(): string;
 }
 
-function readProc(pid: number, file: string): string {
+function readProc(pid: number | "sys", file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, "latin1");
   } catch {
@@ -29,12 +29,15 @@ function readProc(pid: number, file: string): string {
   }
 }
 
+/** Linux counts start times from the boot, so they come round again after each one. */
+const BOOT = readProc("sys", "kernel/random/boot_id").trim();
+
 function procRow(pid: number): ProcessRow[] {
   const stat = readProc(pid, "stat");
   const [state, parent, , session, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (!stat || state === "Z") return [];
   const environment = (): string => readProc(pid, "environ");
-  return [{ pid, parent: Number(parent), session: Number(session), started: rest[15] ?? "", environment }];
+  return [{ pid, parent: Number(parent), session: Number(session), started: `${BOOT}:${rest[15]}`, environment }];
 }
 
 function psRows(): ProcessRow[] {
@@ -71,49 +74,58 @@ export function signalProcess(target: ProcessId, signal: NodeJS.Signals): void {
   try {
     if (isAlive(target)) process.kill(target.pid, signal);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+    // One that has changed its user cannot be signalled, and is reported when it outlives the deadline.
+    if (!["ESRCH", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
   }
 }
 
-/** Asks one process to end, then makes it. Resolves once it is gone. */
+function survived(processes: ProcessId[]): BulldogError {
+  const pids = processes.map(({ pid }) => pid).join(", ");
+  return new BulldogError("process_survived", `Processes ${pids} outlived SIGKILL. End them, then retry.`);
+}
+
+/** Asks one process to end, then makes it. With no grace it is killed outright. Resolves once it is gone. */
 export async function endProcess(target: ProcessId, graceMs: number): Promise<void> {
-  signalProcess(target, "SIGTERM");
-  for (const began = Date.now(); isAlive(target); await sleep(10)) {
-    if (Date.now() - began > graceMs) signalProcess(target, "SIGKILL");
+  signalProcess(target, graceMs > 0 ? "SIGTERM" : "SIGKILL");
+  for (const began = performance.now(); isAlive(target); await sleep(10)) {
+    const overdue = performance.now() - began - graceMs;
+    if (overdue > DEADLINE_MS) throw survived([target]);
+    if (overdue > 0) signalProcess(target, "SIGKILL");
   }
 }
+
+const keyOf = ({ pid, started }: ProcessId): string => `${pid} ${started}`;
 
 /** The marked processes, those found before, and all that descend from them or share their session. */
-function findTree(mark: string, known: Map<number, string>, session: number | undefined): ProcessRow[] {
-  const rows = liveProcesses();
+function findTree(mark: string, isMember: Map<string, boolean>, leader: ProcessId | undefined): ProcessRow[] {
+  const rows = liveProcesses().filter(({ pid }) => pid !== process.pid);
+  // A session keeps its leader's pid from being reused, so a stranger with that pid means that ours is over.
+  const session = rows.some(({ pid, started }) => pid === leader?.pid && started !== leader.started) ? -1 : leader?.pid;
   const isRoot = (row: ProcessRow): boolean =>
-    known.get(row.pid) === row.started ||
-    row.session === session ||
-    row.environment().includes(`${TREE_VARIABLE}=${mark}`);
+    isMember.get(keyOf(row)) ?? (row.session === session || row.environment().includes(`${TREE_VARIABLE}=${mark}`));
   const tree = new Set(rows.filter(isRoot));
   for (const member of tree) {
-    known.set(member.pid, member.started);
     for (const row of rows) if (row.parent === member.pid || row.session === member.pid) tree.add(row);
   }
+  for (const row of rows) isMember.set(keyOf(row), tree.has(row));
   return [...tree];
 }
 
 /** Ends every process whose mark starts with `mark`, with its descendants. Resolves once all are gone. */
-export async function endTree(mark: string, session?: number): Promise<void> {
-  const known = new Map<number, string>();
+export async function endTree(mark: string, leader?: ProcessId): Promise<void> {
+  const isMember = new Map<string, boolean>();
   const asked = new Set<number>();
-  for (const began = Date.now(); ; await sleep(5)) {
-    const tree = findTree(mark, known, session);
+  const began = performance.now();
+  for (let pause = 2; ; pause = Math.min(2 * pause, 100)) {
+    const tree = findTree(mark, isMember, leader);
     if (tree.length === 0) return;
-    const waited = Date.now() - began;
-    if (waited > DEADLINE_MS) {
-      const pids = tree.map((member) => member.pid).join(", ");
-      throw new BulldogError("process_survived", `Processes ${pids} outlived SIGKILL. End them, then retry.`);
-    }
+    const waited = performance.now() - began;
+    if (waited > DEADLINE_MS) throw survived(tree);
     for (const member of tree) {
       if (waited > GRACE_MS) signalProcess(member, "SIGKILL");
       else if (!asked.has(member.pid)) signalProcess(member, "SIGTERM");
       asked.add(member.pid);
     }
+    await sleep(pause);
   }
 }

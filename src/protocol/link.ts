@@ -7,10 +7,17 @@ import { name, positive } from "./prp/fields.ts";
 export const LINK_PATH = "/api/runner/link";
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
 
-/** Sent first. The upgrade request carries a one-time ticket, or the lease that one was exchanged for. */
-const hello = z.strictObject({
+/**
+ * The upgrade request's bearer token is the lease, a secret that the runner's process makes up and keeps in memory.
+ * Until the server has granted it, these headers come too. A lost welcome therefore loses nothing.
+ */
+export const TICKET_HEADER = "x-bulldog-ticket";
+export const RUNNER_HEADER = "x-bulldog-runner";
+
+/** Sent first. Messages may gain fields, because a runner outlives an upgrade of its server. */
+const hello = z.object({
   type: z.literal("hello"),
-  runnerId: name(160),
+  version: name(80),
   /** The runs that this runner has taken on and not yet seen settled. */
   runIds: z.array(name(160)),
 });
@@ -20,7 +27,7 @@ const call = z.strictObject({
   type: z.literal("call"),
   n: positive,
   runId: name(160),
-  method: z.enum(["openRun", "appendEvents", "replayEvents", "completeRun", "commandResult"]),
+  method: z.enum(["openRun", "appendEvents", "replayEvents", "completeRun", "commandResult", "loadHandoff"]),
   params: z.unknown(),
 });
 export type LinkCall = z.infer<typeof call>;
@@ -30,18 +37,19 @@ export type RunnerMessage = z.infer<typeof runnerMessage>;
 
 export const commandResult = z.strictObject({
   commandId: name(160),
-  status: z.enum(["completed", "rejected"]),
+  /** `indeterminate`: the runner died between taking the command and learning its outcome. It is not repeated. */
+  status: z.enum(["completed", "rejected", "indeterminate"]),
   detail: z.string().optional(),
 });
 export type CommandResult = z.infer<typeof commandResult>;
 
-const answer = z.strictObject({ n: positive, value: z.unknown().optional(), failure: failure.optional() });
+const answer = z.object({ n: positive, value: z.unknown().optional(), failure: failure.optional() });
 export type LinkAnswer = z.infer<typeof answer>;
 
 export const serverMessage = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.literal("welcome"), lease: z.string() }),
+  z.object({ type: z.literal("welcome") }),
   /** Every call up to `through` is committed or refused for good, and may leave the outbox. */
-  z.strictObject({ type: z.literal("ack"), through: positive, answers: z.array(answer) }),
-  z.strictObject({ type: z.literal("command"), runId: name(160), command: prpCommand }),
+  z.object({ type: z.literal("ack"), through: positive, answers: z.array(answer) }),
+  z.object({ type: z.literal("command"), runId: name(160), command: prpCommand }),
 ]);
 export type ServerMessage = z.infer<typeof serverMessage>;

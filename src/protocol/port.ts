@@ -64,6 +64,8 @@ export interface ControlPlanePort {
    */
   enqueueEvents?(events: PrpEvent[]): Promise<void>;
   replayEvents(input: ReplayEventsInput): Promise<ReplayPage>;
+  /** What a fresh conversation is told of the earlier runs. Null if they left nothing to tell. */
+  loadHandoff?(): Promise<string | null>;
   completeRun(input: CompleteRunInput): Promise<void>;
 }
 

@@ -1,4 +1,5 @@
 // One run on this machine: checkout, the agent's session, snapshot, checks.
+import { existsSync } from "node:fs";
 import { findHarness } from "../drivers/harnesses.ts";
 import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
@@ -8,6 +9,7 @@ import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { Variables } from "../protocol/issue.ts";
 import type { ControlPlanePort } from "../protocol/port.ts";
 import type { Proof, Receipt } from "../protocol/proof.ts";
+import type { PrpCommand } from "../protocol/prp/command.ts";
 import type { RunInput } from "../protocol/run-input.ts";
 import { headline } from "../protocol/text.ts";
 import { AgentRoom } from "../workspace/agent-room.ts";
@@ -27,7 +29,11 @@ export interface JobContext {
   /** For a run that an earlier runner process left open: how its session ended, if it got that far. */
   recovered?: { outcome: SessionOutcome | null };
   /** Stores how the session ended, so that a crash from here on costs the agent no second turn. */
-  checkpoint(outcome: SessionOutcome): void;
+  checkpoint(outcome: SessionOutcome): Promise<void>;
+  /** Says that the harness is gone, so that the run's last events need not wait for room. */
+  ending(): void;
+  /** Takes the run's commands, each at most once. A handler that throws rejects its command. */
+  onCommand(handler: (command: PrpCommand) => Promise<void>): void;
 }
 
 function checkEvents(events: EventWriter): CheckObserver {
@@ -67,11 +73,13 @@ class Job {
     const { recovered, input } = this.#context;
     const lost = new BulldogError("runner_restarted", "The runner ended while the agent was working.");
     const outcome = recovered
-      ? (recovered.outcome ?? cutShort(lost))
+      ? (recovered.outcome ?? cutShort(this.#signal.reason ?? lost))
       : await withTimeout(input.session.timeoutMs, this.#signal, (signal) => this.#converse(signal)).catch(cutShort);
     let proof: Proof | undefined;
     try {
-      this.#context.checkpoint(this.#events.redactor.value(outcome));
+      this.#context.ending();
+      await this.#events.flush().catch(() => {});
+      await this.#context.checkpoint(this.#events.redactor.value(outcome));
       if (recovered) await endTree(this.#site.mark);
       await this.#prove(outcome, (latest) => {
         proof = latest;
@@ -79,6 +87,8 @@ class Job {
       return { ...outcome, proof };
     } catch (error) {
       const failure = toFailure(error, "workspace_failed");
+      // The agent has finished, so the run stays open and the next runner takes up the checks.
+      if (failure.code === "runner_stopped") throw error;
       return failure.code === "cancelled" ? { ...outcome, proof, cancelled: true } : { ...outcome, proof, failure };
     } finally {
       this.#stop.abort();
@@ -87,7 +97,7 @@ class Job {
   }
 
   async #converse(signal: AbortSignal): Promise<SessionOutcome> {
-    const { spec, variables } = this.#site;
+    const { home, issueId, spec, variables } = this.#site;
     const { session, head } = this.#context.input;
     const harness = findHarness(spec.agent.harness);
     const missing = [...spec.env, ...spec.secrets, "PATH"].find((name) => variables[name] === undefined);
@@ -95,6 +105,8 @@ class Job {
       throw new BulldogError("variable_missing", `The value of ${missing} is missing. Set it in your shell and retry.`);
     let { brief } = session.envelope;
     this.#events.phase("workspace_preparing");
+    // That an earlier run is over on the server is no proof that its processes have left the checkout.
+    if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
     const [createBackend] = await Promise.all([
       harness.loadDriver(),
       this.#agentRoom.prepare(head, async ({ command }, place) => {
@@ -156,7 +168,7 @@ export async function runJob(context: JobContext): Promise<void> {
   const redactor = new Redactor(
     Object.values(pickVariables(variables, [...spec.secrets, ...findHarness(spec.agent.harness).keys])),
   );
-  const site = { home, issueId: identity.issueId, spec, variables, mark: identity.runId };
+  const site = { home, issueId: identity.issueId, spec, variables, mark: home.mark(identity.issueId, identity.runId) };
   const frame = { port, identity, backendKind: spec.agent.harness, redactor, signal };
   await frameRun(frame, (events, inner) => new Job(context, site, events, inner).run());
 }

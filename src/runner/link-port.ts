@@ -1,35 +1,56 @@
 import { BulldogError } from "../protocol/errors.ts";
-import type { LinkCall } from "../protocol/link.ts";
 import type { AppendReceipt, ControlPlanePort, ReplayPage } from "../protocol/port.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
-import type { Link } from "./link.ts";
+import type { Call, Link } from "./link.ts";
 
-/** The port over the outbox and the link. `onComplete` writes to the outbox in the completion's transaction. */
-export function createLinkPort(link: Link, onComplete?: () => void): ControlPlanePort {
-  let runId: string | undefined;
+export interface LinkPortOptions {
+  /** Aborted once the run's harness is gone. The few events that remain go into the reserve of a full outbox. */
+  ending?: AbortSignal;
+  /** Writes to the outbox in the completion's own transaction. */
+  withCompletion?(): void;
+  /** Called once the completion is on disk. */
+  onCompleted?(): void;
+}
+
+/** The port over the outbox and the link. */
+export function createLinkPort(link: Link, options: LinkPortOptions = {}): ControlPlanePort {
+  let openedId: string | undefined;
   let refusal: unknown;
-  const call = (method: LinkCall["method"], params: unknown, also?: () => void): Promise<unknown> => {
-    if (runId === undefined) throw new BulldogError("native_run_not_open", "Open the run first.");
-    return link.call(runId, method, params, also);
+  /** The terminal event is journaled with the completion, so that no crash leaves a run with two. */
+  const closing: Call[] = [];
+  const runId = (): string => {
+    if (openedId === undefined) throw new BulldogError("native_run_not_open", "Open the run first.");
+    return openedId;
   };
+  const call = (...made: Call): Promise<unknown> => link.call(runId(), ...made);
   const appendEvents = async (events: PrpEvent[]): Promise<AppendReceipt> =>
     (await call("appendEvents", events)) as AppendReceipt;
   return {
     async openRun(input) {
+      const { answer } = await link.journal(input.identity.runId, [["openRun", input]]);
       // With the server away the run goes ahead, and a refusal would show at its first event.
-      await Promise.race([link.call(input.identity.runId, "openRun", input), link.drained()]);
-      runId = input.identity.runId;
+      await Promise.race([answer, link.drained()]);
+      openedId = input.identity.runId;
     },
     appendEvents,
     appendEvent: (event) => appendEvents([event]),
     async enqueueEvents(events) {
       if (refusal) throw refusal;
-      call("appendEvents", events).catch((error) => {
+      if (closing.length > 0 || events.some(({ eventType }) => eventType === "run.terminal"))
+        return void closing.push(["appendEvents", events]);
+      const { answer } = await link.journal(runId(), [["appendEvents", events]]);
+      answer.catch((error) => {
         refusal ??= error;
       });
-      await link.whenRoom();
+      await link.whenRoom(options.ending);
     },
     replayEvents: async (input) => (await call("replayEvents", input)) as ReplayPage,
-    completeRun: async (input) => void (await call("completeRun", input, onComplete)),
+    loadHandoff: async () => (await call("loadHandoff", null)) as string | null,
+    async completeRun(input) {
+      const calls: Call[] = [...closing.splice(0), ["completeRun", input]];
+      const { answer } = await link.journal(runId(), calls, options.withCompletion);
+      options.onCompleted?.();
+      await answer;
+    },
   };
 }

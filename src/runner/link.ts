@@ -1,4 +1,7 @@
+import { randomBytes } from "node:crypto";
 import { WebSocket } from "ws";
+import { keepAlive } from "../host/heartbeat.ts";
+import { VERSION } from "../host/install.ts";
 import { log } from "../host/log.ts";
 import { type Deferred, deferred } from "../protocol/deferred.ts";
 import { BulldogError } from "../protocol/errors.ts";
@@ -6,27 +9,34 @@ import {
   LINK_PATH,
   type LinkCall,
   MAX_FRAME_BYTES,
+  RUNNER_HEADER,
   type RunnerMessage,
   type ServerMessage,
   serverMessage,
+  TICKET_HEADER,
 } from "../protocol/link.ts";
 import type { PrpCommand } from "../protocol/prp/command.ts";
 import type { JournaledCall, Outbox } from "./outbox.ts";
 
 /** Sent and not yet acknowledged. A small window keeps a burst from delaying everything behind it. */
 const WINDOW_BYTES = 1_000_000;
-/** How much the outbox takes on while the server is away, before it pushes back on the harnesses. */
-const OFFLINE_BYTES = 256_000_000;
-const RECONNECT_MS = 100;
+const OUTBOX_BYTES = 256_000_000;
+const FIRST_RECONNECT_MS = 5;
+const LAST_RECONNECT_MS = 100;
+
+export type Call = [method: LinkCall["method"], params: unknown];
 
 export interface LinkOptions {
   outbox: Outbox;
   /** Asked before each attempt, because a restarted server may have moved. */
   serverUrl(): string | undefined;
-  /** Good for one connection, which exchanges it for a lease. */
+  /** Makes the server grant this process's lease, once. */
   ticket?: string;
+  /** How much the outbox takes on while the server is away, before it pushes back on the harnesses. */
+  outboxBytes?: number;
+  beatMs?: number;
   onCommand(runId: string, command: PrpCommand): void;
-  /** The server knows neither the ticket nor the lease. */
+  /** This runner is fenced: the server knows neither its ticket nor its lease. The link stays closed. */
   onRefused(): void;
 }
 
@@ -34,15 +44,16 @@ export interface LinkOptions {
 export class Link {
   readonly #options: LinkOptions;
   readonly #outbox: Outbox;
-  readonly #answers = new Map<number, Deferred<unknown>>();
-  /** The size of each unacknowledged call that this process has journaled or read back, in order. */
-  readonly #sizes = new Map<number, number>();
+  readonly #lease = randomBytes(32).toString("base64url");
+  /** Every unacknowledged call, in order. */
+  readonly #waiting = new Map<number, { size: number; answer?: Deferred<unknown> }>();
   #ticket: string | undefined;
   #socket: WebSocket | undefined;
+  #reconnectMs = FIRST_RECONNECT_MS;
   #isReady = false;
   #isClosed = false;
   #sent = 0;
-  #isCaughtUp = false;
+  #last = 0;
   #bytesInFlight = 0;
   #bytesWaiting = 0;
   #changed = deferred();
@@ -51,6 +62,7 @@ export class Link {
     this.#options = options;
     this.#outbox = options.outbox;
     this.#ticket = options.ticket;
+    for (const call of this.#outbox.callSizes()) this.#track(call);
     this.#connect();
   }
 
@@ -58,28 +70,40 @@ export class Link {
     return this.#isReady;
   }
 
-  /** Journals a call, together with whatever `also` writes to the outbox. Resolves with the server's answer. */
-  call(runId: string, method: LinkCall["method"], params: unknown, also?: () => void): Promise<unknown> {
-    const call = this.#outbox.transaction(() => {
+  /** Resolves once the calls are on disk, with whatever `also` writes to the outbox. `answer` is to the last. */
+  async journal(runId: string, calls: Call[], also?: () => void): Promise<{ answer: Promise<unknown> }> {
+    const journaled = await this.#outbox.write(() => {
       also?.();
-      return this.#outbox.append(runId, method, params);
+      return calls.map(([method, params]) => this.#outbox.append(runId, method, params));
     });
     const answer = deferred<unknown>();
-    this.#answers.set(call.n, answer);
-    this.#track(call);
-    if (this.#isCaughtUp && this.#bytesInFlight < WINDOW_BYTES) this.#send(call);
-    else this.#isCaughtUp = false;
-    return answer.promise;
+    for (const call of journaled) {
+      const isNext = this.#sent >= this.#last;
+      this.#track(call, call === journaled.at(-1) ? answer : undefined);
+      if (isNext && this.#canSend) this.#send(call);
+    }
+    return { answer: answer.promise };
   }
 
-  async whenRoom(): Promise<void> {
-    while (this.#bytesWaiting >= (this.#isReady ? WINDOW_BYTES : OFFLINE_BYTES)) await this.#changed.promise;
+  /** Journals a call, and resolves with the server's answer. */
+  async call(runId: string, ...call: Call): Promise<unknown> {
+    return (await this.journal(runId, [call])).answer;
+  }
+
+  /** Resolves once the outbox has room, or as soon as `signal` aborts. */
+  async whenRoom(signal?: AbortSignal): Promise<void> {
+    const { outboxBytes = OUTBOX_BYTES } = this.#options;
+    const isFull = (): boolean => this.#bytesWaiting >= (this.#isReady ? WINDOW_BYTES : outboxBytes);
+    const wake = (): void => this.#announce();
+    signal?.addEventListener("abort", wake);
+    while (isFull() && !signal?.aborted) await this.#changed.promise;
+    signal?.removeEventListener("abort", wake);
   }
 
   /** Resolves once the server has acknowledged every call so far, or is not there to do so. */
   async drained(): Promise<void> {
-    const last = [...this.#sizes.keys()].reduce((a, b) => Math.max(a, b), 0);
-    while (this.#isReady && this.#sizes.has(last)) await this.#changed.promise;
+    const last = this.#last;
+    while (this.#isReady && this.#waiting.has(last)) await this.#changed.promise;
   }
 
   close(): void {
@@ -87,37 +111,43 @@ export class Link {
     this.#socket?.terminate();
   }
 
+  get #canSend(): boolean {
+    return this.#isReady && this.#bytesInFlight < WINDOW_BYTES;
+  }
+
+  #reconnect(): void {
+    setTimeout(() => this.#connect(), this.#reconnectMs);
+    this.#reconnectMs = Math.min(2 * this.#reconnectMs, LAST_RECONNECT_MS);
+  }
+
   #connect(): void {
     if (this.#isClosed) return;
     const url = this.#options.serverUrl();
-    const reconnect = (): void => void setTimeout(() => this.#connect(), RECONNECT_MS);
-    if (!url) {
-      reconnect();
-      return;
-    }
-    const headers = { authorization: `Bearer ${this.#ticket ?? this.#outbox.setting("lease")}` };
+    if (url) this.#open(url);
+    else this.#reconnect();
+  }
+
+  #open(url: string): void {
+    const claim = this.#ticket && { [TICKET_HEADER]: this.#ticket, [RUNNER_HEADER]: this.#outbox.runnerId };
     const socket = new WebSocket(new URL(LINK_PATH, url), {
-      headers,
+      headers: { authorization: `Bearer ${this.#lease}`, ...claim },
       maxPayload: MAX_FRAME_BYTES,
       handshakeTimeout: 10_000,
     });
     this.#socket = socket;
     socket.on("open", () => {
-      const hello: RunnerMessage = {
-        type: "hello",
-        runnerId: this.#outbox.runnerId,
-        runIds: this.#outbox.knownRunIds(),
-      };
+      const hello: RunnerMessage = { type: "hello", version: VERSION, runIds: this.#outbox.knownRunIds() };
       socket.send(JSON.stringify(hello));
+      keepAlive(socket, this.#options.beatMs);
     });
     socket.on("unexpected-response", (_, { statusCode }) => {
-      if (statusCode === 401 && !this.#ticket) this.#options.onRefused();
-      if (statusCode === 401) this.#ticket = undefined;
+      this.#isClosed ||= statusCode === 401;
       socket.terminate();
+      if (statusCode === 401) this.#options.onRefused();
     });
     socket.on("message", (data) => {
       try {
-        this.#receive(serverMessage.parse(JSON.parse(String(data))));
+        if (socket.readyState === socket.OPEN) this.#receive(serverMessage.parse(JSON.parse(String(data))));
       } catch (error) {
         log("A message from the server could not be handled", error);
         socket.terminate();
@@ -125,53 +155,54 @@ export class Link {
     });
     socket.on("error", (error) => log("The link to the server failed", error));
     socket.on("close", () => {
-      this.#isReady = this.#isCaughtUp = false;
+      this.#isReady = false;
       this.#announce();
-      reconnect();
+      this.#reconnect();
     });
   }
 
   #receive(message: ServerMessage): void {
     if (message.type === "command") this.#options.onCommand(message.runId, message.command);
     else if (message.type === "ack") this.#acknowledge(message);
-    else {
-      if (message.lease !== this.#outbox.setting("lease")) this.#outbox.saveLease(message.lease);
+    else if (!this.#isReady) {
       this.#ticket = undefined;
       this.#isReady = true;
+      this.#reconnectMs = FIRST_RECONNECT_MS;
       this.#sent = this.#outbox.acknowledged;
       this.#bytesInFlight = 0;
     }
-    while (this.#isReady && !this.#isCaughtUp && this.#bytesInFlight < WINDOW_BYTES) {
+    while (this.#canSend && this.#sent < this.#last) {
       const calls = this.#outbox.callsAfter(this.#sent, 8);
       for (const call of calls) this.#send(call);
-      this.#isCaughtUp = calls.length === 0;
+      if (calls.length === 0) break;
     }
     this.#announce();
   }
 
   #acknowledge({ through, answers }: Extract<ServerMessage, { type: "ack" }>): void {
-    this.#outbox.acknowledge(through);
-    for (const { n, value, failure } of answers) {
-      if (failure) this.#answers.get(n)?.reject(new BulldogError(failure.code, failure.message));
-      else this.#answers.get(n)?.resolve(value);
-      const size = this.#sizes.get(n) ?? 0;
+    for (const [n, { size, answer }] of this.#waiting) {
+      if (n > through) break;
+      const given = answers.find((each) => each.n === n);
+      if (!given) throw new Error("An acknowledgement was lost, so its calls are sent again.");
+      if (given.failure) answer?.reject(new BulldogError(given.failure.code, given.failure.message));
+      else answer?.resolve(given.value);
       this.#bytesInFlight -= size;
       this.#bytesWaiting -= size;
-      this.#answers.delete(n);
-      this.#sizes.delete(n);
+      this.#waiting.delete(n);
+      this.#outbox.acknowledge(n);
     }
   }
 
-  #track({ n, frame }: JournaledCall): void {
-    if (!this.#sizes.has(n)) this.#bytesWaiting += frame.length;
-    this.#sizes.set(n, frame.length);
+  #track({ n, size }: Omit<JournaledCall, "frame">, answer?: Deferred<unknown>): void {
+    this.#waiting.set(n, { size, answer });
+    this.#bytesWaiting += size;
+    this.#last = n;
   }
 
-  #send(call: JournaledCall): void {
-    this.#track(call);
-    this.#sent = call.n;
-    this.#bytesInFlight += call.frame.length;
-    this.#socket?.send(call.frame);
+  #send({ n, frame }: JournaledCall): void {
+    this.#sent = n;
+    this.#bytesInFlight += this.#waiting.get(n)?.size ?? 0;
+    this.#socket?.send(frame);
   }
 
   #announce(): void {

@@ -1,21 +1,31 @@
 // The local runner process. The server starts it, and it outlives a restart of the server.
-import { announceDaemon, EXIT_LOCKED, lastDaemon } from "../host/daemon.ts";
+import { becomeDaemon } from "../host/become-daemon.ts";
+import { announceDaemon, lastDaemon } from "../host/daemon.ts";
 import { Home } from "../host/home.ts";
 import { log } from "../host/log.ts";
-import { openSqlite, tryLock } from "../host/sqlite.ts";
+import { endTree, TREE_VARIABLE } from "../host/processes.ts";
+import { openSqlite } from "../host/sqlite.ts";
 import { Outbox } from "./outbox.ts";
 import { Runner } from "./runner.ts";
 
 /** With no server and no run, there is nothing to stay for: what is unsent waits in the outbox. */
 const ORPHAN_SECONDS = 30;
+const STOP_DEADLINE_MS = 25_000;
 
 const home = new Home().create();
-if (!tryLock(home.file("runner.lock"))) process.exit(EXIT_LOCKED);
+becomeDaemon(home, "runner");
+// The lock is ours, so whatever bears the home's mark was left by a runner that died.
+if (lastDaemon(home, "runner")) await endTree(home.mark()).catch((error) => log("Old processes remain", error));
+process.env[TREE_VARIABLE] = home.mark();
 
-const stop = (): void => void runner.stop().finally(() => process.exit(0));
+function stop(): void {
+  setTimeout(() => process.exit(1), STOP_DEADLINE_MS);
+  void runner.stop().finally(() => process.exit(0));
+}
+
 const runner = new Runner(home, {
   outbox: new Outbox(openSqlite(home.file("outbox.db"))),
-  serverUrl: () => lastDaemon(home, "server")?.url,
+  serverUrl: () => process.env.BULLDOG_LINK_URL ?? lastDaemon(home, "server")?.url,
   ticket: process.env.BULLDOG_RUNNER_TICKET,
   onRefused() {
     log("The server refused this runner's lease");

@@ -1,17 +1,25 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { log } from "../host/log.ts";
 import type { LinkCall } from "../protocol/link.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
 
 const SCHEMA = [
   "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
   "CREATE TABLE IF NOT EXISTS calls (n INTEGER PRIMARY KEY AUTOINCREMENT, run_id TEXT NOT NULL, method TEXT NOT NULL, params TEXT NOT NULL)",
-  "CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, input TEXT NOT NULL, outcome TEXT, cancelled INTEGER NOT NULL DEFAULT 0)",
+  "CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, input TEXT NOT NULL, outcome TEXT, cancelled INTEGER NOT NULL DEFAULT 0, recoveries INTEGER NOT NULL DEFAULT 0)",
+  "CREATE TABLE IF NOT EXISTS commands (id TEXT PRIMARY KEY, run_id TEXT NOT NULL, answered INTEGER NOT NULL)",
 ];
+
+const DISK_RETRY_MS = 250;
+/** Far more than a server could have unanswered, and so send again. */
+const REMEMBERED_COMMANDS = 10_000;
 
 export interface JournaledCall {
   n: number;
   /** The message for the link, ready to send. */
   frame: string;
+  size: number;
 }
 
 export interface OpenRun {
@@ -19,6 +27,8 @@ export interface OpenRun {
   input: string;
   outcome: string | null;
   cancelled: number;
+  /** How many runner processes have found it left open. */
+  recoveries: number;
 }
 
 /** The runner's disk: the calls that the server has not acknowledged, and the runs that have not ended. */
@@ -28,14 +38,16 @@ export class Outbox {
   /** Acknowledged calls are deleted with the next write, which saves a sync. Sending one again is harmless. */
   #acknowledged = 0;
   #deleted = 0;
+  #lastWrite: Promise<unknown> = Promise.resolve();
 
   constructor(db: SqliteConnection) {
     this.#db = db;
-    this.transaction(() => {
+    this.#transaction(() => {
       for (const statement of SCHEMA) this.#run(statement);
       this.#run("INSERT OR IGNORE INTO settings VALUES ('runnerId', ?)", randomUUID());
+      this.#run("UPDATE runs SET recoveries = recoveries + 1");
     });
-    this.runnerId = this.setting("runnerId") ?? "";
+    this.runnerId = this.#all<{ value: string }>("SELECT value FROM settings WHERE name = 'runnerId'")[0]?.value ?? "";
   }
 
   #run(
@@ -49,8 +61,23 @@ export class Outbox {
     return this.#db.prepare(sql).all(parameters) as T[];
   }
 
-  /** What `write` stores is on disk, all or none, when this returns. */
-  transaction<T>(write: () => T): T {
+  /** Resolves once what `change` stores is on disk, all or none. Writes keep their order, and wait out a full disk. */
+  write<T>(change: () => T): Promise<T> {
+    const written = this.#lastWrite.then(async () => {
+      for (; ; await sleep(DISK_RETRY_MS)) {
+        try {
+          return this.#transaction(change);
+        } catch (error) {
+          if (!/^SQLITE_(FULL|IOERR|BUSY|CANTOPEN)/.test((error as { code?: string }).code ?? "")) throw error;
+          log("The outbox cannot be written, so runs wait", error);
+        }
+      }
+    });
+    this.#lastWrite = written.catch(() => {});
+    return written;
+  }
+
+  #transaction<T>(write: () => T): T {
     this.#run("BEGIN IMMEDIATE");
     try {
       if (this.#deleted < this.#acknowledged) this.#run("DELETE FROM calls WHERE n <= ?", this.#acknowledged);
@@ -68,16 +95,8 @@ export class Outbox {
     }
   }
 
-  setting(name: "runnerId" | "lease"): string | undefined {
-    return this.#all<{ value: string }>("SELECT value FROM settings WHERE name = ?", name)[0]?.value;
-  }
-
-  saveLease(lease: string): void {
-    this.#run("INSERT OR REPLACE INTO settings VALUES ('lease', ?)", lease);
-  }
-
   append(runId: string, method: LinkCall["method"], params: unknown): JournaledCall {
-    const json = JSON.stringify(params);
+    const json = JSON.stringify(params ?? null);
     const { lastInsertRowid } = this.#run(
       "INSERT INTO calls (run_id, method, params) VALUES (?, ?, ?)",
       runId,
@@ -87,8 +106,14 @@ export class Outbox {
     return toCall({ n: Number(lastInsertRowid), run_id: runId, method, params: json });
   }
 
+  /** A damaged call goes out empty, so that the server refuses it and takes those behind it. */
   callsAfter(n: number, limit: number): JournaledCall[] {
-    return this.#all<CallRow>("SELECT * FROM calls WHERE n > ? ORDER BY n LIMIT ?", n, limit).map(toCall);
+    const columns = "n, run_id, method, iif(json_valid(params), params, 'null') AS params";
+    return this.#all<CallRow>(`SELECT ${columns} FROM calls WHERE n > ? ORDER BY n LIMIT ?`, n, limit).map(toCall);
+  }
+
+  callSizes(): { n: number; size: number }[] {
+    return this.#all("SELECT n, length(params) AS size FROM calls ORDER BY n");
   }
 
   acknowledge(through: number): void {
@@ -123,6 +148,19 @@ export class Outbox {
 
   removeRun(runId: string): void {
     this.#run("DELETE FROM runs WHERE id = ?", runId);
+    this.#run("DELETE FROM commands WHERE rowid < (SELECT max(rowid) FROM commands) - ?", REMEMBERED_COMMANDS);
+  }
+
+  hasCommand(commandId: string): boolean {
+    return this.#all("SELECT 1 FROM commands WHERE id = ?", commandId).length > 0;
+  }
+
+  markCommand(commandId: string, runId: string, state: "taken" | "answered"): void {
+    this.#run("INSERT OR REPLACE INTO commands VALUES (?, ?, ?)", commandId, runId, Number(state === "answered"));
+  }
+
+  unansweredCommands(): { commandId: string; runId: string }[] {
+    return this.#all("SELECT id AS commandId, run_id AS runId FROM commands WHERE NOT answered");
   }
 }
 
@@ -136,6 +174,7 @@ interface CallRow {
 function toCall({ n, run_id, method, params }: CallRow): JournaledCall {
   return {
     n,
+    size: params.length,
     frame: `{"type":"call","n":${n},"runId":${JSON.stringify(run_id)},"method":"${method}","params":${params}}`,
   };
 }

@@ -10,13 +10,19 @@ import { type RunInput, runInput } from "../protocol/run-input.ts";
 import { type JobContext, runJob } from "./job.ts";
 import { Link, type LinkOptions } from "./link.ts";
 import { createLinkPort } from "./link-port.ts";
-import type { Outbox } from "./outbox.ts";
+import type { OpenRun, Outbox } from "./outbox.ts";
+
+/** A run that this many runners have left open may be what kills them. */
+const MAX_RECOVERIES = 10;
 
 interface LiveRun {
   abort: AbortController;
-  /** Resolves once the run's completion is in the outbox. */
-  journaled: Promise<void>;
+  /** Resolves once the run's completion is in the outbox, or the run is left for the next runner. */
+  settled: Promise<void>;
+  handle?(command: PrpCommand): Promise<void>;
 }
+
+type Verdict = Omit<CommandResult, "commandId">;
 
 const cancellation = (): BulldogError => new BulldogError("cancelled", "The run was cancelled.");
 
@@ -26,69 +32,125 @@ export class Runner {
   readonly #home: Home;
   readonly #outbox: Outbox;
   readonly #runs = new Map<string, LiveRun>();
+  #lastCommand: Promise<unknown> = Promise.resolve();
   #isStopping = false;
 
   constructor(home: Home, options: Omit<LinkOptions, "onCommand">) {
     this.#home = home;
     this.#outbox = options.outbox;
-    this.link = new Link({ ...options, onCommand: (runId, command) => this.#obey(runId, command) });
-    for (const { id, input, outcome, cancelled } of this.#outbox.openRuns()) {
-      this.#start(JSON.parse(input), { outcome: JSON.parse(outcome ?? "null") });
-      if (cancelled) this.#runs.get(id)?.abort.abort(cancellation());
+    this.link = new Link({ ...options, onCommand: (runId, command) => this.#take(runId, command) });
+    for (const { runId, commandId } of this.#outbox.unansweredCommands()) {
+      void this.#answer(runId, commandId, { status: "indeterminate", detail: "The runner ended while obeying it." });
     }
+    for (const run of this.#outbox.openRuns()) this.#recover(run);
   }
 
   get isIdle(): boolean {
     return this.#runs.size === 0;
   }
 
-  /** Ends every run with its work saved. The server starts each again. */
+  /** Suspends every run with its work saved. A turn is started again later, and so are unfinished checks. */
   async stop(): Promise<void> {
     this.#isStopping = true;
+    const reason = new BulldogError("runner_stopped", "Bulldog was stopped.");
     const runs = [...this.#runs.values()];
-    for (const { abort } of runs) abort.abort(new BulldogError("runner_stopped", "Bulldog was stopped."));
-    await Promise.all(runs.map(({ journaled }) => journaled));
+    for (const { abort } of runs) abort.abort(reason);
+    await Promise.all(runs.map(({ settled }) => settled));
     await this.link.drained();
     this.link.close();
   }
 
-  /** A command's effect and its result are journaled together, so one that is sent again changes nothing. */
-  #obey(runId: string, { commandId, type, payload }: PrpCommand): void {
-    const answer = (result: Omit<CommandResult, "commandId">, effect?: () => void): void =>
-      void this.link.call(runId, "commandResult", { commandId, ...result }, effect);
-    if (type === "run.cancel") {
-      answer({ status: "completed" }, () => this.#outbox.cancelRun(runId));
-      this.#runs.get(runId)?.abort.abort(cancellation());
-    } else if (type !== "run.prepare") answer({ status: "rejected", detail: `This runner does not know ${type}.` });
-    else if (this.#outbox.knownRunIds().includes(runId)) answer({ status: "completed" });
-    else if (!this.#isStopping) {
+  #take(runId: string, command: PrpCommand): void {
+    // Not even a full disk holds up a cancel.
+    if (command.type === "run.cancel") this.#runs.get(runId)?.abort.abort(cancellation());
+    this.#lastCommand = this.#lastCommand
+      .then(() => this.#obey(runId, command))
+      .catch((error) => log(`The command ${command.type} could not be journaled`, error));
+  }
+
+  #answer(runId: string, commandId: string, verdict: Verdict, effect?: () => void): Promise<unknown> {
+    return this.link.journal(runId, [["commandResult", { commandId, ...verdict }]], () => {
+      this.#outbox.markCommand(commandId, runId, "answered");
+      effect?.();
+    });
+  }
+
+  /** A command is journaled with its effect, or else before it, so one that is sent again changes nothing. */
+  async #obey(runId: string, command: PrpCommand): Promise<void> {
+    const { commandId, type, payload } = command;
+    if (this.#isStopping || this.#outbox.hasCommand(commandId)) return;
+    const answer = (verdict: Verdict, effect?: () => void): Promise<unknown> =>
+      this.#answer(runId, commandId, verdict, effect);
+    if (type === "run.prepare") {
       const { data, error } = runInput.safeParse(payload);
-      if (error) answer({ status: "rejected", detail: error.message });
-      else {
-        answer({ status: "completed" }, () => this.#outbox.addRun(runId, data));
-        this.#start(data);
-      }
+      if (error) return void (await answer({ status: "rejected", detail: error.message }));
+      await answer({ status: "completed" }, () => this.#outbox.addRun(runId, data));
+      if (!this.#isStopping) this.#start(data);
+    } else if (type === "run.cancel") {
+      this.#runs.get(runId)?.abort.abort(cancellation());
+      await answer({ status: "completed" }, () => this.#outbox.cancelRun(runId));
+    } else {
+      await this.#outbox.write(() => this.#outbox.markCommand(commandId, runId, "taken"));
+      void this.#perform(runId, command).then(answer);
     }
   }
 
+  async #perform(runId: string, command: PrpCommand): Promise<Verdict> {
+    const run = this.#runs.get(runId);
+    if (!run?.handle) return { status: "rejected", detail: `The run cannot take ${command.type} now.` };
+    try {
+      await run.handle(command);
+      return { status: "completed" };
+    } catch (error) {
+      return { status: "rejected", detail: toFailure(error).message };
+    }
+  }
+
+  #recover({ id, input, outcome, cancelled, recoveries }: OpenRun): void {
+    try {
+      if (recoveries > MAX_RECOVERIES) throw new Error(`${MAX_RECOVERIES} runners in a row ended during it.`);
+      this.#start(JSON.parse(input), { outcome: JSON.parse(outcome ?? "null") });
+      if (cancelled) this.#runs.get(id)?.abort.abort(cancellation());
+    } catch (error) {
+      void this.#fail(id, new BulldogError("runner_lost", `The run cannot be taken up: ${toFailure(error).message}`));
+    }
+  }
+
+  async #fail(runId: string, error: unknown): Promise<void> {
+    log(`Run ${runId} could not be completed`, error);
+    const completion = failedCompletion(toFailure(error));
+    await this.link.journal(runId, [["completeRun", completion]], () => this.#outbox.removeRun(runId));
+  }
+
   #start(input: RunInput, recovered?: JobContext["recovered"]): void {
-    const { runId } = input.session.identity;
-    const abort = new AbortController();
-    const journaled = deferred();
-    const close = (): void => {
-      this.#outbox.removeRun(runId);
+    const { runId, issueId } = input.session.identity;
+    const [abort, ending, settled] = [new AbortController(), new AbortController(), deferred()];
+    const run: LiveRun = { abort, settled: settled.promise };
+    const settle = (): void => {
       this.#runs.delete(runId);
-      journaled.resolve();
+      settled.resolve();
     };
-    this.#runs.set(runId, { abort, journaled: journaled.promise });
-    const port = createLinkPort(this.link, close);
-    const checkpoint = (outcome: unknown): void => this.#outbox.checkpointRun(runId, outcome);
-    runJob({ home: this.#home, port, input, signal: abort.signal, recovered, checkpoint })
+    this.#runs.set(runId, run);
+    const withCompletion = (): void => this.#outbox.removeRun(runId);
+    const context: JobContext = {
+      home: this.#home,
+      port: createLinkPort(this.link, { ending: ending.signal, withCompletion, onCompleted: settle }),
+      input,
+      signal: abort.signal,
+      recovered,
+      checkpoint: (outcome) => this.#outbox.write(() => this.#outbox.checkpointRun(runId, outcome)),
+      ending: () => ending.abort(),
+      onCommand(handler) {
+        run.handle = handler;
+      },
+    };
+    runJob(context)
       .catch(async (error) => {
-        log(`Run ${runId} could not be completed`, error);
-        await endTree(runId);
-        await this.link.call(runId, "completeRun", failedCompletion(toFailure(error)), close);
+        // The server itself ends a run whose completion it refuses.
+        if (!this.#runs.has(runId) || toFailure(error).code === "runner_stopped") return;
+        await endTree(this.#home.mark(issueId, runId)).finally(() => this.#fail(runId, error));
       })
-      .catch((error) => log(`Run ${runId} could not be marked as failed`, error));
+      .catch((error) => log(`Run ${runId} did not end cleanly`, error))
+      .finally(settle);
   }
 }

@@ -1,16 +1,16 @@
 // The local server process, which the CLI starts in the background.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LocalEnvironment } from "../environments/local.ts";
-import { EXIT_LOCKED } from "../host/daemon.ts";
+import { becomeDaemon } from "../host/become-daemon.ts";
 import { Home } from "../host/home.ts";
 import { log } from "../host/log.ts";
-import { tryLock } from "../host/sqlite.ts";
 import { Tickets } from "./tickets.ts";
 
 const IDLE_MS = Number(process.env.BULLDOG_IDLE_SECONDS ?? 900) * 1000;
+const STOP_DEADLINE_MS = 5000;
 
 const home = new Home().create();
-if (!tryLock(home.file("server.lock"))) process.exit(EXIT_LOCKED);
+becomeDaemon(home, "server");
 
 // The runner boots while the rest of the server loads.
 const local = { environment: new LocalEnvironment(home), tickets: new Tickets() };
@@ -18,16 +18,18 @@ local.environment.ensureRunner(() => local.tickets.issue());
 const { startServer } = await import("./server.ts");
 const server = await startServer(home, local, process.env.BULLDOG_DATABASE_URL).catch(async (error) => {
   log("Start-up failed", error);
-  await local.environment.release();
+  // A runner that was there before may be in the middle of a run, and goes on without a server.
+  local.environment.abandonStart();
   process.exit(1);
 });
 
 async function stop(): Promise<never> {
+  setTimeout(() => process.exit(1), STOP_DEADLINE_MS);
   await Promise.all([server.stop().catch((error) => log("Shutdown failed", error)), sleep(20)]);
   process.exit(0);
 }
 
-process.once("SIGTERM", stop);
+process.on("SIGTERM", stop);
 while (server.idleMs() < IDLE_MS) await sleep(1000);
 await local.environment.release();
 // Work that arrived while the runner was leaving gets a new one.

@@ -12,6 +12,7 @@ import { ensureDefaultCompany } from "../store/issues.ts";
 import { countWork } from "../store/runs.ts";
 import { createApp } from "./api/app.ts";
 import { Changes } from "./context.ts";
+import { keepRunner } from "./keeper.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
 import { newSecret } from "./tickets.ts";
@@ -68,6 +69,7 @@ export async function startServer(
   http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
   const url = await listen(http, home);
   const scheduler = new Scheduler(context, { ...local, hub });
+  void keepRunner(context, hub, local.environment);
   announceDaemon(home, "server", url);
   return {
     idleMs: () => (clients > 0 ? 0 : Date.now() - Math.max(askedAt, scheduler.busyAt)),

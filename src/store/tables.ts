@@ -46,7 +46,7 @@ export interface Tables extends ToolTables {
   };
   /** What a person must do before an issue can move. */
   waits: Owned & { id: string; kind: WaitKind; owner: string; reason_json: string; state: "open" | "closed" };
-  runners: { id: string; lease_sha256: string; created_at: string };
+  runners: { id: string; lease_sha256: string; lease_expires_at: string; created_at: string };
   runs: Owned & {
     id: string;
     number: number;
@@ -75,7 +75,7 @@ export interface Tables extends ToolTables {
     id: string;
     type: CommandType;
     payload_json: string;
-    state: "pending" | "completed" | "rejected";
+    state: "pending" | "completed" | "rejected" | "indeterminate";
     created_at: string;
   };
   /** For each source of a run's events, the last `source_seq` with none missing before it. */

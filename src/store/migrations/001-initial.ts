@@ -55,7 +55,11 @@ export const statements: string[] = [
     reason_json text NOT NULL,
     state text NOT NULL, ${OWNER_EXISTS})`,
   "CREATE INDEX waits_open ON waits (issue_id) WHERE state = 'open'",
-  "CREATE TABLE runners (id text PRIMARY KEY, lease_sha256 text NOT NULL UNIQUE, created_at text NOT NULL)",
+  `CREATE TABLE runners (
+    id text PRIMARY KEY,
+    lease_sha256 text NOT NULL UNIQUE,
+    lease_expires_at text NOT NULL,
+    created_at text NOT NULL)`,
   `CREATE TABLE runs (
     id text PRIMARY KEY, ${OWNED},
     number integer NOT NULL,
