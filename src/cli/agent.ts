@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { parse } from "shell-quote";
 import which from "which";
 import { findHarness } from "../drivers/harnesses.ts";
+import { loginLocations } from "../drivers/home/profiles.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../protocol/issue.ts";
@@ -59,7 +60,8 @@ export function resolveAgent(
 
 /** The values that an issue takes from the shell that this command runs in. */
 export function captureVariables({ agent, env, secrets }: Pick<IssueSpec, "agent" | "env" | "secrets">): Variables {
-  const { keys, locations } = findHarness(agent.harness);
+  const { keys } = findHarness(agent.harness);
+  const locations = loginLocations(agent.harness);
   const unset = [...env, ...secrets].find((name) => process.env[name] === undefined);
   if (unset)
     throw new BulldogError(

@@ -9,8 +9,10 @@ import { type PermissionMode, permissionMode, type WorkMode, workMode } from "..
 export interface HarnessLaunch {
   agent: AgentSpec;
   place: Place;
-  /** The values of the harness's `keys` and `locations`, where the invoking shell had them. */
+  /** The values of the harness's `keys` and login locations, where the invoking shell had them. */
   login: Variables;
+  /** Set by `withHome`: the harness will find a login in its home. */
+  usesLogin?: boolean;
   /** `standard` unless given. */
   workMode?: WorkMode;
   /** `approve-all` unless given. */
@@ -25,8 +27,6 @@ export interface Harness {
   install: string | null;
   /** Variables that hold the provider's key. They are secrets, and no check sees them. */
   keys: string[];
-  /** Variables that say where the user's own login is kept. */
-  locations: string[];
   takesBaseUrl: boolean;
   reportsCost: boolean;
   /** The modes that the harness can be held to. All but `approve-all` need it to ask before it acts. */
@@ -43,7 +43,6 @@ export const HARNESSES: Record<string, Harness> = {
     program: "codex",
     install: "npm install -g @openai/codex",
     keys: ["OPENAI_API_KEY"],
-    locations: ["CODEX_HOME", "HOME"],
     takesBaseUrl: true,
     reportsCost: false,
     permissionModes: permissionMode.options,
@@ -55,7 +54,6 @@ export const HARNESSES: Record<string, Harness> = {
     program: null,
     install: null,
     keys: [],
-    locations: [],
     takesBaseUrl: false,
     // ACP has a field for cost, and the user who names the agent knows whether it fills it.
     reportsCost: true,

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { assigned, variableName } from "./assigned.ts";
 import { commitId } from "./proof.ts";
 import { name, positive } from "./prp/fields.ts";
 
@@ -8,7 +9,6 @@ export const issueStatus = z.enum(["backlog", "todo", "in_progress", "in_review"
 export type IssueStatus = z.infer<typeof issueStatus>;
 
 const commandLine = z.string().trim().min(1).max(10_000);
-const variableName = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, "Expected the name of an environment variable");
 /** Timers hold a signed 32-bit number of milliseconds. */
 const duration = positive.max(24 * 24 * 3_600_000, "Expected at most 24 days");
 
@@ -18,6 +18,7 @@ export const agentSpec = z.strictObject({
   command: z.array(z.string()).min(1),
   model: name(240).optional(),
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  ...assigned.shape,
 });
 export type AgentSpec = z.infer<typeof agentSpec>;
 

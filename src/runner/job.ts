@@ -1,6 +1,8 @@
 // One run on this machine: checkout, the agent's session, snapshot, checks.
 import { existsSync } from "node:fs";
 import { findHarness } from "../drivers/harnesses.ts";
+import { withHome } from "../drivers/home/open.ts";
+import { loginLocations } from "../drivers/home/profiles.ts";
 import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
 import { Redactor } from "../host/redact.ts";
@@ -108,7 +110,7 @@ class Job {
     // That an earlier run is over on the server is no proof that its processes have left the checkout.
     if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
     const [createBackend] = await Promise.all([
-      harness.loadDriver(),
+      harness.loadDriver().then((driver) => withHome(driver, this.#site.home)),
       this.#agentRoom.prepare(head, async ({ command }, place) => {
         this.#events.phase("setup_running");
         const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
@@ -125,7 +127,7 @@ class Job {
         return outcome;
       }),
     ]);
-    const login = pickVariables(variables, [...harness.keys, ...harness.locations]);
+    const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const backend = createBackend({ agent: spec.agent, place: this.#agentRoom.place, login });
     const input = { ...session, envelope: { ...session.envelope, brief } };
     return new Session(backend, input, this.#events, signal).run(() => void this.#checkBase());

@@ -1,6 +1,7 @@
 import openInBrowser from "open";
 import which from "which";
 import { HARNESSES } from "../../drivers/harnesses.ts";
+import { loginLocations } from "../../drivers/home/profiles.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../../host/variables.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, print, progress } from "../output.ts";
@@ -13,7 +14,7 @@ const IDENTITY_VARIABLES = [
 
 export async function open(options: CommonOptions & { print?: boolean; env?: string[] }): Promise<void> {
   const harnesses = Object.entries(HARNESSES);
-  const logins = harnesses.flatMap(([, { keys, locations }]) => [...keys, ...locations]);
+  const logins = harnesses.flatMap(([name, { keys }]) => [...keys, ...loginLocations(name)]);
   const names = [...AMBIENT_VARIABLES, ...IDENTITY_VARIABLES, ...logins, ...(options.env ?? [])];
   const client = await connect();
   const { code } = await client.createBrowserCode({

@@ -6,7 +6,7 @@ import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import { Activity } from "../activity.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import { type HarnessProcess, startHarness, whileOpening } from "../process.ts";
-import { prepareCodexHome } from "./home.ts";
+import { codexConfig } from "./config.ts";
 import { notificationReader } from "./notifications.ts";
 import { Rpc } from "./rpc.ts";
 
@@ -39,10 +39,10 @@ class CodexSession implements NativeSession {
       },
       request: (method) => (APPROVALS.has(method) ? { decision: "accept" } : void this.#activity.unsupported(method)),
     });
-    const command = [...launch.agent.command, "app-server"];
-    this.harness = startHarness(command, prepareCodexHome(launch, tools), sink, (message) =>
-      this.#rpc.receive(message),
-    );
+    const { args, env } = codexConfig(launch, tools);
+    const command = [...launch.agent.command, "app-server", ...args];
+    const place = { ...launch.place, env: { ...launch.place.env, ...env } };
+    this.harness = startHarness(command, place, sink, (message) => this.#rpc.receive(message));
   }
 
   async open({ agent, place }: HarnessLaunch, resumeId: string | null): Promise<this> {

@@ -1,0 +1,96 @@
+// Finds the login that a harness's runs share.
+import { execFile } from "node:child_process";
+import { realpathSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { type ParseError, parse } from "jsonc-parser";
+import { type Home, readIfPresent } from "../../host/home.ts";
+import type { Variables } from "../../protocol/issue.ts";
+import { replace } from "./files.ts";
+import type { HomeProfile } from "./profiles.ts";
+
+export type Document = Record<string, unknown>;
+
+/** Where a login really lives. */
+export interface LoginStore {
+  /** For people, and to tell one login from another. */
+  name: string;
+  read(): Promise<string | undefined>;
+  write(text: string): Promise<void>;
+}
+
+export const isDocument = (value: unknown): value is Document =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Undefined for a file that is missing, or that its harness is half way through writing. */
+export function parseLogin(text: string | undefined): Document | undefined {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text ?? "", errors);
+  return errors.length === 0 && isDocument(value) ? value : undefined;
+}
+
+/** The folder in which a harness keeps its state, given the variables that it runs with. */
+export function harnessFolder({ variable, base, folder = "" }: HomeProfile, variables: Variables): string {
+  return join(variables[variable] || join(variables.HOME ?? userInfo().homedir, base), folder);
+}
+
+/** The HOME that `bulldog setup` logs in to. */
+export function ownHome(home: Home, harness: string): string {
+  return join(home.root, "logins", harness, "own");
+}
+
+export function fileStore(path: string): LoginStore {
+  return {
+    name: path,
+    read: async () => readIfPresent(path),
+    // The user's file may be a link into their dotfiles.
+    write: async (text) => replace(realpathSync(path), text),
+  };
+}
+
+const NO_SUCH_ITEM = 44;
+
+export function keychainStore(service: string, account: string, security = "/usr/bin/security"): LoginStore {
+  const run = promisify(execFile);
+  const options = { timeout: 10_000 };
+  return {
+    name: `the Keychain item "${service}"`,
+    read: () =>
+      run(security, ["find-generic-password", "-a", account, "-s", service, "-w"], options).then(
+        ({ stdout }) => stdout.trim(),
+        (error) => (error.code === NO_SUCH_ITEM ? undefined : Promise.reject(error)),
+      ),
+    async write(text) {
+      // On stdin, so that no process list shows it.
+      const running = run(security, ["-i"], options);
+      const item = `-a ${JSON.stringify(account)} -s ${JSON.stringify(service)}`;
+      running.child.stdin?.end(`add-generic-password -U ${item} -X ${Buffer.from(text).toString("hex")}\n`);
+      await running;
+    },
+  };
+}
+
+export async function holdsLogin({ login }: HomeProfile, store: LoginStore): Promise<boolean> {
+  const document = parseLogin(await store.read().catch(() => undefined)) ?? {};
+  return login.marker ? login.marker in document : Object.keys(document).length > 0;
+}
+
+/** Bulldog's own login if `bulldog setup` made one, and otherwise the user's. */
+export async function findLogin(
+  home: Home,
+  harness: string,
+  profile: HomeProfile,
+  variables: Variables,
+): Promise<LoginStore | undefined> {
+  const { file, keychain } = profile.login;
+  const inFolder = (env: Variables): LoginStore => fileStore(join(harnessFolder(profile, env), file));
+  const service = process.platform === "darwin" && keychain?.(variables);
+  const stores = [
+    inFolder({ HOME: ownHome(home, harness) }),
+    ...(service ? [keychainStore(service, variables.USER ?? userInfo().username)] : []),
+    inFolder(variables),
+  ];
+  for (const store of stores) if (await holdsLogin(profile, store)) return store;
+  return undefined;
+}
