@@ -59,9 +59,16 @@ export function resolveAgent(
 }
 
 /** The values that an issue takes from the shell that this command runs in. */
-export function captureVariables({ agent, env, secrets }: Pick<IssueSpec, "agent" | "env" | "secrets">): Variables {
-  const { keys } = findHarness(agent.harness);
-  const locations = loginLocations(agent.harness);
+export function captureVariables({
+  agent,
+  fallback,
+  env,
+  secrets,
+}: Pick<IssueSpec, "agent" | "fallback" | "env" | "secrets">): Variables {
+  const logins = [agent, ...fallback].flatMap(({ harness }) => [
+    ...findHarness(harness).keys,
+    ...loginLocations(harness),
+  ]);
   const unset = [...env, ...secrets].find((name) => process.env[name] === undefined);
   if (unset)
     throw new BulldogError(
@@ -73,6 +80,6 @@ export function captureVariables({ agent, env, secrets }: Pick<IssueSpec, "agent
   );
   return {
     ...Object.fromEntries(toolchains.filter(([, folder]) => existsSync(folder))),
-    ...pickVariables(process.env, [...AMBIENT_VARIABLES, ...keys, ...locations, ...env, ...secrets]),
+    ...pickVariables(process.env, [...AMBIENT_VARIABLES, ...logins, ...env, ...secrets]),
   };
 }

@@ -1,28 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { findNodeAtLocation, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import parseDuration from "parse-duration";
 import * as z from "zod";
 import { BulldogError } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
+import { amount, dollars, duration } from "../protocol/units.ts";
 import { ancestors } from "../workspace/executed.ts";
 import type { Repository } from "../workspace/repository.ts";
-
-const SCALES: Record<string, number> = { k: 1e3, m: 1e6 };
-
-const duration = z
-  .string()
-  .regex(/^(\d+(\.\d+)? ?[a-z]+ ?)+$/i, "Expected a duration with a unit, such as 90s, 15m or 2h")
-  .transform((text) => Math.round(parseDuration(text) ?? 0))
-  .refine((ms) => ms > 0, "Expected a duration such as 90s, 15m or 2h");
-
-const amount = z
-  .union([z.number(), z.string()])
-  .transform((given) => {
-    const [, digits, scale = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(String(given).toLowerCase()) ?? [];
-    return scale ? Math.round(Number(digits) * (SCALES[scale] ?? 1)) : Number(digits);
-  })
-  .refine((n) => Number.isSafeInteger(n) && n > 0, "Expected a whole number above zero, such as 3, 200k or 5M");
 
 const oneOrMore = z.union(
   [z.string().transform((one) => [one]), z.array(z.string())],
@@ -31,7 +15,14 @@ const oneOrMore = z.union(
 
 /** The limits, as both flags and `bulldog.json` give them. */
 export const limitSettings = z
-  .object({ attempts: amount, timeout: duration, checkTimeout: duration, maxTokens: amount })
+  .object({
+    attempts: amount,
+    timeout: duration,
+    checkTimeout: duration,
+    maxTokens: amount,
+    maxCost: dollars,
+    maxTime: duration,
+  })
   .partial();
 
 /** `bulldog.json` comes with the repository, so it can neither loosen the sandbox nor pass a secret. */

@@ -3,6 +3,7 @@ import { VERSION } from "../host/install.ts";
 import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
 import { addRun } from "./usage/run.ts";
+import { addSpend } from "./usage/spend.ts";
 
 export function createProgram(): Command {
   const program = new Command("bulldog")
@@ -13,6 +14,7 @@ export function createProgram(): Command {
   addRun(program);
   addReading(program);
   addActions(program);
+  addSpend(program);
   addMachine(program);
   return program;
 }

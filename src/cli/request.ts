@@ -1,14 +1,19 @@
 // Turns `bulldog run`'s arguments into an issue. Whatever is wrong with them is found here, before anything starts.
+
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type * as z from "zod";
+import { requireSupport } from "../drivers/harnesses.ts";
 import { requireSandbox } from "../host/sandbox.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "../protocol/issue.ts";
+import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
 import { findRepository, type Repository, resolveCommit } from "../workspace/repository.ts";
-import { captureVariables, resolveAgent } from "./agent.ts";
+import { captureVariables } from "./agent.ts";
+import { chooseAgent, requireCost } from "./choose-agent.ts";
 import { decodeText, limitSettings, readConfig } from "./config.ts";
+import { parseFlags } from "./flags.ts";
 import type { CommonOptions } from "./output.ts";
 
 export interface RunOptions extends CommonOptions, z.input<typeof limitSettings> {
@@ -19,6 +24,10 @@ export interface RunOptions extends CommonOptions, z.input<typeof limitSettings>
   command?: string;
   model?: string;
   baseUrl?: string;
+  fallback?: string[];
+  mode?: WorkMode;
+  permissions?: PermissionMode;
+  after?: string[];
   env?: string[];
   secret?: string[];
   check?: string[];
@@ -28,22 +37,6 @@ export interface RunOptions extends CommonOptions, z.input<typeof limitSettings>
   review?: boolean;
   sandbox?: "auto" | "off";
   detach?: boolean;
-}
-
-const FLAG_NAMES: Record<string, string> = {
-  checks: "check",
-  secrets: "secret",
-  timeoutMs: "timeout",
-  checkTimeoutMs: "checkTimeout",
-};
-
-function parseFlags<T>(schema: z.ZodType<T>, given: unknown): T {
-  const { data, error } = schema.safeParse(given);
-  if (!error) return data;
-  const [issue] = error.issues;
-  const field = String(issue?.path.findLast((key) => typeof key === "string"));
-  const flag = (FLAG_NAMES[field] ?? field).replace(/[A-Z]/g, "-$&").toLowerCase();
-  throw new BulldogError("bad_usage", `--${flag}: ${issue?.message}.`);
 }
 
 async function readTask(given: string | undefined, file: string | undefined): Promise<string> {
@@ -65,6 +58,13 @@ async function readTask(given: string | undefined, file: string | undefined): Pr
   return task;
 }
 
+function requireAbleAgents({ agent, fallback, mode, permissions, sandbox, limits }: IssueSpec): void {
+  for (const each of [agent, ...fallback]) {
+    requireSupport(each.harness, { workMode: mode, permissions, isSandboxed: sandbox !== "off" });
+    if (limits.maxCostUsd) requireCost(each, "--max-cost");
+  }
+}
+
 /** The spec's base is the commit to start from. The user's unsaved work is not yet part of it. */
 export async function buildRequest(
   task: string | undefined,
@@ -76,10 +76,20 @@ export async function buildRequest(
   const repository = await findRepository(resolve(options.cwd ?? "."));
   const base = await resolveCommit(repository, options.from);
   const config = readConfig(repository);
-  const { attempts, timeout, checkTimeout, maxTokens } = { ...config, ...parseFlags(limitSettings, options) };
+  const { attempts, timeout, checkTimeout, maxTokens, maxCost, maxTime } = {
+    ...config,
+    ...parseFlags(limitSettings, options),
+  };
+  const first = await chooseAgent(options.agent ?? config.agent ?? "codex", options, config.model);
+  const others = await Promise.all((options.fallback ?? []).map((name) => chooseAgent(name)));
+  const named = (field: "env" | "secrets"): string[] => [...new Set([first, ...others].flatMap((each) => each[field]))];
   const spec = parseFlags(issueSpec, {
     task: text,
-    agent: resolveAgent(options.agent ?? config.agent ?? "codex", { ...options, model: options.model ?? config.model }),
+    agent: first.agent,
+    fallback: others.map(({ agent }) => agent),
+    mode: options.mode,
+    permissions: options.permissions,
+    after: options.after,
     workspace: { repository: repository.root, subfolder: repository.subfolder, storeId: repository.storeId, base },
     checks: [...new Set(options.check ?? config.checks)],
     setup: options.setup ?? config.setup,
@@ -87,10 +97,18 @@ export async function buildRequest(
     trust: options.trust,
     review: options.review,
     sandbox: options.sandbox,
-    env: options.env,
-    secrets: options.secret,
-    limits: { attempts, timeoutMs: timeout, checkTimeoutMs: checkTimeout, maxTokens },
+    env: named("env"),
+    secrets: named("secrets"),
+    limits: {
+      attempts,
+      timeoutMs: timeout,
+      checkTimeoutMs: checkTimeout,
+      maxTokens,
+      maxCostUsd: maxCost,
+      maxTimeMs: maxTime,
+    },
   });
+  requireAbleAgents(spec);
   const variables = captureVariables(spec);
   await sandbox;
   return { spec, variables, repository };

@@ -1,8 +1,11 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
+import type { SettingKey, Settings } from "../protocol/settings.ts";
+import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
 import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
 
@@ -42,6 +45,7 @@ function toUpdate({ event, id = "", data }: EventSourceMessage): IssueUpdate[] {
 }
 
 const issuePath = (name: string): string => `/issues/${encodeURIComponent(name)}`;
+const agentPath = (name: string): string => `/agents/${encodeURIComponent(name)}`;
 const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
 
 /** A typed client for Bulldog's HTTP API. An issue is named by its id or key. Failures are `BulldogError`s. */
@@ -54,6 +58,44 @@ export class BulldogClient {
 
   status(): Promise<ServerStatus> {
     return this.#json("/status");
+  }
+
+  getSettings(): Promise<Settings> {
+    return this.#json("/settings");
+  }
+
+  /** A value may also be text, such as "5M" or "off". Null puts a setting back to its default. */
+  changeSettings(change: { [Key in SettingKey]?: Settings[Key] | string | null }): Promise<Settings> {
+    return this.#json("/settings", change);
+  }
+
+  listAgents(): Promise<AgentView[]> {
+    return this.#json("/agents");
+  }
+
+  getAgent(name: string): Promise<AgentView> {
+    return this.#json(agentPath(name));
+  }
+
+  addAgent(agent: NewAgent): Promise<AgentView> {
+    return this.#json("/agents", agent);
+  }
+
+  replaceAgent(agent: NewAgent): Promise<AgentView> {
+    return this.#json(agentPath(agent.name), agent);
+  }
+
+  actOnAgent(name: string, action: "pause" | "resume" | "remove"): Promise<AgentView> {
+    return this.#json(`${agentPath(name)}/${action}`, {});
+  }
+
+  getBudgets(): Promise<BudgetsView> {
+    return this.#json("/budgets");
+  }
+
+  /** Use by day, agent and mode, oldest first. */
+  getUsage({ days = 30 }: { days?: number } = {}): Promise<UsageRow[]> {
+    return this.#json(`/usage?days=${days}`);
   }
 
   createIssue(issue: NewIssue): Promise<IssueView> {

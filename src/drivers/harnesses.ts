@@ -62,6 +62,17 @@ export const HARNESSES: Record<string, Harness> = {
     skipsReasoning: false,
     loadDriver: async () => (await import("./acp/backend.ts")).createAcpBackend,
   },
+  process: {
+    program: null,
+    install: null,
+    keys: [],
+    takesBaseUrl: false,
+    reportsCost: false,
+    permissionModes: ["approve-all"],
+    workModes: ["standard"],
+    skipsReasoning: false,
+    loadDriver: () => Promise.reject(new BulldogError("no_protocol", "A one-shot command has no session to drive.")),
+  },
 };
 
 export function findHarness(name: string): Harness {

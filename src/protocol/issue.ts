@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { assigned, variableName } from "./assigned.ts";
+import { permissionMode, workMode } from "./modes.ts";
 import { commitId } from "./proof.ts";
-import { name, positive } from "./prp/fields.ts";
+import { name, positive, stableId } from "./prp/fields.ts";
 
 export const MAX_TASK_CHARACTERS = 500_000;
 
@@ -12,13 +13,26 @@ const commandLine = z.string().trim().min(1).max(10_000);
 /** Timers hold a signed 32-bit number of milliseconds. */
 const duration = positive.max(24 * 24 * 3_600_000, "Expected at most 24 days");
 
+/** The harness that stands for any command with no protocol. */
+export const ONE_SHOT_HARNESS = "process";
+
+export const agentName = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w.-]{0,39}$/, "Expected up to 40 letters, digits, dots, dashes and underscores");
+
 export const agentSpec = z.strictObject({
+  /** Set for a saved agent. */
+  name: agentName.optional(),
   harness: name(80),
   /** The executable and its leading arguments. */
   command: z.array(z.string()).min(1),
   model: name(240).optional(),
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),
   ...assigned.shape,
+  /** The command that runs in its place while the `native` setting is off. */
+  oneShot: z.array(z.string()).min(1).optional(),
+  /** Agents with the same label share a quota and a login. Without one, all that use the harness do. */
+  account: stableId(120).optional(),
 });
 export type AgentSpec = z.infer<typeof agentSpec>;
 
@@ -38,6 +52,9 @@ export const limits = z.strictObject({
   timeoutMs: duration.default(3_600_000),
   checkTimeoutMs: duration.default(600_000),
   maxTokens: positive.default(5_000_000),
+  maxCostUsd: z.number().positive().optional(),
+  /** For all runs together. Absent means eight times `timeoutMs`. */
+  maxTimeMs: positive.optional(),
 });
 export type Limits = z.infer<typeof limits>;
 
@@ -45,6 +62,14 @@ export type Limits = z.infer<typeof limits>;
 export const issueSpec = z.strictObject({
   task: z.string().trim().min(1).max(MAX_TASK_CHARACTERS),
   agent: agentSpec,
+  /** Agents to move to, in order, while the account is out of quota. */
+  fallback: z.array(agentSpec).max(10).default([]),
+  mode: workMode.default("standard"),
+  permissions: permissionMode.default("approve-all"),
+  /** Issues, by id or key, that must end first. */
+  after: z.array(name(160)).max(100).default([]),
+  /** The id of the issue that delegated this one. */
+  parent: name(160).optional(),
   workspace: workspaceSpec,
   checks: z.array(commandLine).max(50).default([]),
   /** Absent means the install command that the lockfile implies; "" means none. */

@@ -20,7 +20,7 @@ export const replayEventsInput = z.strictObject({
 });
 export type ReplayEventsInput = z.infer<typeof replayEventsInput>;
 
-export const failure = z.strictObject({ code: z.string(), message: z.string() });
+export const failure = z.strictObject({ code: z.string(), message: z.string(), resetAt: z.string().optional() });
 
 export const completeRunInput = z.strictObject({
   /** Null when the agent never reported. */

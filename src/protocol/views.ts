@@ -1,9 +1,11 @@
 // What the HTTP API returns.
+
 import type { Basis, CriterionOutcome, FinalizationPhase, Hold, ReasonCode, WaitKind, WakeKind } from "./authority.ts";
 import type { Failure } from "./errors.ts";
 import type { IssueSpec, IssueStatus } from "./issue.ts";
 import type { Proof } from "./proof.ts";
 import type { Disposition, RunResult, RunState, TurnState } from "./prp/result.ts";
+import type { RuntimeMode } from "./spend.ts";
 
 export interface Usage {
   inputTokens: number;
@@ -23,7 +25,7 @@ export interface IssueSummary {
   basis: Basis | null;
   holds: Hold[];
   usage: Usage;
-  resolvedMode: "native" | null;
+  resolvedMode: RuntimeMode | null;
   runtimeModeResolverVersion: string | null;
   runStatus: RunState | "running" | null;
   reportedWorkDisposition: Disposition | null;

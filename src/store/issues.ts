@@ -3,6 +3,7 @@ import { canonicalJson, digest } from "../protocol/canonical.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
 import { headline } from "../protocol/text.ts";
+import { assignAgent } from "./lanes.ts";
 import { ownedBy } from "./rows.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
@@ -28,19 +29,12 @@ export async function ensureDefaultCompany(db: Db): Promise<string> {
 
 /** Stores an issue with its agent, its contract and the wake that will start it. */
 export async function createIssue(db: Db, companyId: string, spec: IssueSpec, contract: Contract): Promise<void> {
-  const [agentDigest, contractDigest] = await Promise.all([digest([companyId, spec.agent]), digest(contract)]);
-  const agent = {
-    id: `agent-${agentDigest.slice(0, 24)}`,
-    company_id: companyId,
-    spec_json: canonicalJson(spec.agent),
-    created_at: now(),
-  };
+  const contractDigest = await digest(contract);
   const owned = ownedBy({ company_id: companyId, issue_id: contract.issueId });
   const issue = {
     id: contract.issueId,
     company_id: companyId,
     title: headline(spec.task).replace(/[\p{Cc}\p{Cs}]/gu, " "),
-    agent_id: agent.id,
     harness: escapeId(spec.agent.harness),
     spec_json: JSON.stringify(spec),
     status: "todo" as const,
@@ -48,15 +42,11 @@ export async function createIssue(db: Db, companyId: string, spec: IssueSpec, co
     updated_at: owned.created_at,
   };
   await db.transaction().execute(async (tx) => {
-    await tx
-      .insertInto("agents")
-      .values(agent)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+    const assigned = await assignAgent(tx, companyId, spec);
     const insertIssue = (): Promise<unknown> =>
       tx
         .insertInto("issues")
-        .values({ ...issue, key: randomKey() })
+        .values({ ...issue, ...assigned, key: randomKey() })
         .onConflict((conflict) => conflict.columns(["company_id", "key"]).doNothing())
         .returning("id")
         .executeTakeFirst();

@@ -43,7 +43,7 @@ export async function completeRun(db: Db, binding: RunBinding, input: CompleteRu
           id: resultId,
           run_id: run.id,
           turn_id: optionalId(input.turnId),
-          contract_id: run.contract_id,
+          contract_id: run.contract_id as string,
           caller_result_id: optionalId(callerResultId),
           caller_dedupe_key: optionalId(callerDedupeKey),
           server_fingerprint: fingerprint,

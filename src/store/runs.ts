@@ -89,6 +89,7 @@ export function startNextRun(db: Db, dispatch: Dispatch): Promise<Row<"runs"> | 
         contract_id: contract.id,
         wake: wake.kind,
         message_json: wake.message_json,
+        account: issue.harness,
         runtime_mode: "native",
         runtime_mode_resolver_version: MODE_RESOLVER_VERSION,
         status: "running",

@@ -1,9 +1,12 @@
 // The rows of the database. Free text is always inside a `*_json` column, where no character needs care.
+
 import type { Generated, Kysely, Selectable } from "kysely";
 import type { Basis, Effect, FinalizationPhase, ReasonCode, WaitKind, WakeKind } from "../protocol/authority.ts";
 import type { IssueStatus } from "../protocol/issue.ts";
 import type { CommandType } from "../protocol/prp/command.ts";
 import type { RunState } from "../protocol/prp/result.ts";
+import type { DelayCode, RuntimeMode } from "../protocol/spend.ts";
+import type { SpendTables } from "./spend-tables.ts";
 import type { ToolTables } from "./tool-tables.ts";
 
 interface Owned {
@@ -12,7 +15,7 @@ interface Owned {
   created_at: string;
 }
 
-export interface Tables extends ToolTables {
+export interface Tables extends SpendTables, ToolTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
   agents: { id: string; company_id: string; spec_json: string; created_at: string };
@@ -22,6 +25,10 @@ export interface Tables extends ToolTables {
     title: string;
     agent_id: string;
     harness: string;
+    /** The agents that may run the issue, in order: all that the gate needs of its spec. */
+    lane_json: string;
+    /** For a delegated issue, the issue at the top of its tree, whose limits it spends. */
+    budget_issue_id: string | null;
     spec_json: string;
     status: IssueStatus;
     status_version: Generated<number>;
@@ -42,6 +49,9 @@ export interface Tables extends ToolTables {
     kind: WakeKind;
     message_json: string;
     not_before: string;
+    /** Why the gate does not start it, once it is due. */
+    delay_code: DelayCode | null;
+    delay_json: string | null;
     state: "queued" | "started" | "cancelled";
   };
   /** What a person must do before an issue can move. */
@@ -53,10 +63,11 @@ export interface Tables extends ToolTables {
     agent_id: string;
     session_id: string;
     runner_id: string;
-    contract_id: string;
+    /** Null for a one-shot run. */
+    contract_id: string | null;
     wake: WakeKind;
     message_json: string;
-    runtime_mode: "native";
+    runtime_mode: RuntimeMode;
     runtime_mode_resolver_version: string;
     status: RunState | "running";
     cancel_scope: "issue" | null;
@@ -67,6 +78,10 @@ export interface Tables extends ToolTables {
     cache_read_tokens: Generated<number>;
     cache_write_tokens: Generated<number>;
     cost_usd: number | null;
+    active_ms: Generated<number>;
+    account: string;
+    /** The runner's completion of a one-shot run, which has no native record to hold it. */
+    one_shot_json: string | null;
     ended_at: string | null;
   };
   commands: {

@@ -11,6 +11,7 @@ import { openApiDocument } from "./openapi.ts";
 import { pageHeaders, servePage } from "./pages.ts";
 import { type ApiContext, type Route, route, serveRoute } from "./route.ts";
 import { runRoutes } from "./runs.ts";
+import { spendRoutes } from "./spend.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 
@@ -34,6 +35,7 @@ const ROUTES: Route[] = [
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
   ...issueRoutes,
   ...runRoutes,
+  ...spendRoutes,
   ...feedRoutes,
   ...consoleRoutes,
 ];

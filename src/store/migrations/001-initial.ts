@@ -1,3 +1,4 @@
+import * as spend from "./001-spend.ts";
 import * as tools from "./001-tools.ts";
 
 const OWNED = `
@@ -66,7 +67,7 @@ export const statements: string[] = [
     agent_id text NOT NULL REFERENCES agents,
     session_id text NOT NULL,
     runner_id text NOT NULL REFERENCES runners,
-    contract_id text NOT NULL REFERENCES completion_contracts,
+    contract_id text REFERENCES completion_contracts,
     wake text NOT NULL,
     message_json text NOT NULL,
     runtime_mode text NOT NULL,
@@ -163,6 +164,7 @@ export const statements: string[] = [
     decision_id text REFERENCES status_decisions, ${OWNER_EXISTS})`,
   "CREATE INDEX finalizations_open ON native_run_finalizations (run_id) WHERE phase <> 'committed'",
   ...tools.statements,
+  ...spend.statements,
 ];
 
 /** Tables whose rows the database itself refuses to change. */

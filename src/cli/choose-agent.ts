@@ -1,0 +1,74 @@
+// Turns a name given to `--agent` or `--fallback` into an agent: a harness, or a saved agent.
+
+import { createHash } from "node:crypto";
+import { quote } from "shell-quote";
+import { findHarness, HARNESSES } from "../drivers/harnesses.ts";
+import { loginLocations } from "../drivers/home/profiles.ts";
+import { pickVariables } from "../host/variables.ts";
+import type { AgentProfile } from "../protocol/agents.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import { type AgentSpec, ONE_SHOT_HARNESS } from "../protocol/issue.ts";
+import { resolveAgent } from "./agent.ts";
+import { connect } from "./connect.ts";
+
+export interface AgentFlags {
+  command?: string;
+  model?: string;
+  baseUrl?: string;
+  oneShot?: string;
+}
+
+export type ChosenAgent = Pick<AgentProfile, "agent" | "env" | "secrets">;
+
+/** The agent that the flags describe. What they leave out comes from `old`, if that is of the same harness. */
+export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec): AgentSpec {
+  const kept = old?.harness === harness ? old : undefined;
+  const { command = kept && quote(kept.command), model = kept?.model, baseUrl = kept?.baseUrl } = flags;
+  const oneShot = flags.oneShot && resolveAgent(ONE_SHOT_HARNESS, { command: flags.oneShot }).command;
+  return { ...kept, ...resolveAgent(harness, { command, model, baseUrl }), ...(oneShot && { oneShot }) };
+}
+
+/** Agents share an account, and so a quota and a login, when they reach the same provider with the same credentials. */
+function accountOf({ agent, secrets }: ChosenAgent): string {
+  const { program, keys } = findHarness(agent.harness);
+  const credentials = pickVariables(process.env, [
+    ...keys,
+    ...loginLocations(agent.harness),
+    ...(program ? [] : secrets),
+  ]);
+  const identity = JSON.stringify([agent.baseUrl, program ?? agent.command, credentials]);
+  return `${agent.harness}-${createHash("sha256").update(identity).digest("hex").slice(0, 6)}`;
+}
+
+async function findSaved(name: string): Promise<AgentProfile> {
+  const saved = await (await connect()).listAgents();
+  const found = saved.find((each) => each.name === name);
+  if (found) return found;
+  const known = [...Object.keys(HARNESSES), ...saved.map((each) => each.name)];
+  throw new BulldogError("unknown_agent", `Unknown agent "${name}". Choose one of: ${known.join(", ")}.`);
+}
+
+/** `defaultModel` is the repository's, which a saved agent does not take. */
+export async function chooseAgent(
+  name: string,
+  flags: AgentFlags & { env?: string[]; secret?: string[] } = {},
+  defaultModel?: string,
+): Promise<ChosenAgent> {
+  const saved = Object.hasOwn(HARNESSES, name) ? undefined : await findSaved(name);
+  const chosen = {
+    agent: saved
+      ? reviseAgent(saved.agent.harness, flags, saved.agent)
+      : reviseAgent(name, { ...flags, model: flags.model ?? defaultModel }),
+    env: [...(saved?.env ?? []), ...(flags.env ?? [])],
+    secrets: [...(saved?.secrets ?? []), ...(flags.secret ?? [])],
+  };
+  return { ...chosen, agent: { ...chosen.agent, account: accountOf(chosen) } };
+}
+
+export function requireCost({ harness }: AgentSpec, flag: string): void {
+  if (findHarness(harness).reportsCost) return;
+  throw new BulldogError(
+    "cost_unknown",
+    `${harness} reports no cost, so ${flag} could not bind. Limit tokens or time.`,
+  );
+}

@@ -1,0 +1,90 @@
+import prettyMs from "pretty-ms";
+import * as z from "zod";
+import { HARNESSES } from "../../drivers/harnesses.ts";
+import { type AgentProfile, type AgentView, agentProfile } from "../../protocol/agents.ts";
+import { BulldogError } from "../../protocol/errors.ts";
+import { agentName } from "../../protocol/issue.ts";
+import { count } from "../../protocol/text.ts";
+import { amount, dollars, duration, formatCost } from "../../protocol/units.ts";
+import { type AgentFlags, requireCost, reviseAgent } from "../choose-agent.ts";
+import { connect } from "../connect.ts";
+import { parseFlags } from "../flags.ts";
+import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
+
+const limitFlags = z
+  .object({ concurrency: amount, dailyTokens: amount, dailyCost: dollars, dailyTime: duration })
+  .partial();
+
+interface ProfileOptions extends CommonOptions, AgentFlags, z.input<typeof limitFlags> {
+  harness?: string;
+  expertise?: string[];
+  env?: string[];
+  secret?: string[];
+}
+
+function toProfile(name: string, options: ProfileOptions, old?: AgentProfile): AgentProfile {
+  const profile = parseFlags(agentProfile, {
+    name,
+    agent: reviseAgent(options.harness ?? old?.agent.harness ?? "codex", options, old?.agent),
+    expertise: options.expertise ?? old?.expertise,
+    env: options.env ?? old?.env,
+    secrets: options.secret ?? old?.secrets,
+    limits: { ...old?.limits, ...parseFlags(limitFlags, options) },
+  });
+  if (profile.limits.dailyCost) requireCost(profile.agent, "--daily-cost");
+  return profile;
+}
+
+function describeLimits({ limits: { concurrency, dailyTokens, dailyCost, dailyTime } }: AgentView): string {
+  const daily = [
+    dailyTokens && count(dailyTokens, "token"),
+    dailyCost && formatCost(dailyCost),
+    dailyTime && prettyMs(dailyTime),
+  ];
+  return [concurrency && `${concurrency} at once`, ...daily.map((each) => each && `${each} a day`)]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function render(agents: AgentView[]): string {
+  const rows = agents.map((each) => {
+    const { name, paused, agent, expertise } = each;
+    const state = paused ? "paused" : "active";
+    return [name, state, agent.harness, agent.model ?? "", describeLimits(each), expertise.join(", ")].map(inert);
+  });
+  return table([
+    ["AGENT", "STATE", "HARNESS", "MODEL", "LIMITS", "EXPERTISE"].map(colorsFor(process.stdout).dim),
+    ...rows,
+  ]);
+}
+
+const printAgent = (options: CommonOptions, agent: AgentView): void => print(options, agent, render([agent]));
+
+export async function add(name: string, options: ProfileOptions): Promise<void> {
+  const { error } = agentName.safeParse(name);
+  if (error) throw new BulldogError("bad_usage", `"${name}" cannot be an agent's name. ${error.issues[0]?.message}.`);
+  if (Object.hasOwn(HARNESSES, name))
+    throw new BulldogError("bad_usage", `"${name}" is a harness. Choose another name.`);
+  const profile = toProfile(name, options);
+  printAgent(options, await (await connect()).addAgent(profile));
+}
+
+export async function set(name: string, options: ProfileOptions): Promise<void> {
+  const client = await connect();
+  const old = await client.getAgent(name);
+  printAgent(options, await client.replaceAgent(toProfile(old.name, options, old)));
+}
+
+export async function ls(options: CommonOptions): Promise<void> {
+  const agents = await (await connect()).listAgents();
+  print(options, agents, agents.length > 0 ? render(agents) : "No saved agents yet. Try `bulldog agent add --help`.");
+}
+
+async function act(action: "pause" | "resume" | "remove", name: string, options: CommonOptions): Promise<void> {
+  const agent = await (await connect()).actOnAgent(name, action);
+  print(options, agent, `${agent.name} is ${action === "resume" ? "active" : `${action}d`}.`);
+}
+
+export const pause = act.bind(null, "pause");
+export const resume = act.bind(null, "resume");
+export const rm = act.bind(null, "remove");

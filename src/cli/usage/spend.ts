@@ -1,0 +1,52 @@
+import type { Command } from "commander";
+import { collect, define } from "./define.ts";
+
+const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
+const spend = (): Promise<typeof import("../commands/spend.ts")> => import("../commands/spend.ts");
+
+function addProfileOptions(command: Command): void {
+  command
+    .option("--agent, --harness <name>", "the harness (default: codex)")
+    .option("--command <line>", "the harness's executable and leading arguments")
+    .option("--model <id>", "the model, passed to the harness unchanged")
+    .option("--base-url <url>", "a custom endpoint for the model")
+    .option("--one-shot <line>", "the command to run in its place while the native setting is off")
+    .option("--expertise <subject>", "what other agents may ask it about (repeatable)", collect)
+    .option("--env <name>", "a variable that each of its issues takes (repeatable)", collect)
+    .option("--secret <name>", "the same, and redact its value (repeatable)", collect)
+    .option("--concurrency <n>", "its runs at once")
+    .option("--daily-tokens <n>", "its tokens a day")
+    .option("--daily-cost <usd>", "its cost a day, for a harness that reports cost")
+    .option("--daily-time <duration>", "its run time a day");
+}
+
+function addAgents(program: Command): void {
+  const agent = program.command("agent").description("save agents under names, for --agent and --fallback");
+  const add = define(agent, "add", {
+    usage: "add <name>",
+    does: "save an agent",
+    example: "agent add night --agent codex --daily-tokens 20M",
+    from: agents,
+  });
+  const set = define(agent, "set", {
+    usage: "set <name>",
+    does: "change what the flags name, and keep the rest",
+    example: "agent set night --concurrency 2",
+    from: agents,
+  });
+  [add, set].forEach(addProfileOptions);
+  define(agent, "ls", { usage: "ls", does: "list saved agents", example: "agent ls", from: agents }).alias("list");
+  const acts = { pause: "start none of its runs", resume: "let it run again", rm: "forget an agent" };
+  for (const name of ["pause", "resume", "rm"] as const)
+    define(agent, name, { usage: `${name} <name>`, does: acts[name], example: `agent ${name} night`, from: agents });
+}
+
+export function addSpend(program: Command): void {
+  addAgents(program);
+  define(program, "settings", {
+    usage: "settings [get|set|reset] [key] [value]",
+    does: "show the settings, or change one",
+    example: "settings set concurrency 2",
+    from: spend,
+  });
+}
