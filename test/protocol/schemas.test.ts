@@ -58,7 +58,7 @@ describe.runIf(REFERENCE)("the protocol's schemas", () => {
     if (schema.oneOf || schema.anyOf) return (schema.oneOf ?? schema.anyOf).flatMap((branch) => samples(branch, root));
     const type = [schema.type].flat()[0];
     if (!type && schema.allOf) return [Object.assign({}, ...schema.allOf.map((part) => samples(part, root)[0]))];
-    if (type === "array") return samples(schema.items ?? {}, root).map((item) => [item]);
+    if (type === "array") return schema.items ? samples(schema.items, root).map((item) => [item]) : [];
     if (type === "string")
       return [
         schema.format
@@ -69,7 +69,7 @@ describe.runIf(REFERENCE)("the protocol's schemas", () => {
     const fields = Object.entries(
       schema.properties ?? (schema.propertyNames ? { a: schema.additionalProperties } : {}),
     ).map(([key, field]) => [key, samples(field, root)]);
-    const full = Object.fromEntries(fields.map(([key, values]) => [key, values[0]]));
+    const full = Object.fromEntries(fields.flatMap(([key, values]) => values.slice(0, 1).map((value) => [key, value])));
     const conditional = (schema.allOf ?? []).flatMap(({ if: when, then }) =>
       Object.entries(when.properties).flatMap(([key, choice]) =>
         (choice.enum ?? [choice.const]).flatMap((value) =>
@@ -103,9 +103,8 @@ describe.runIf(REFERENCE)("the protocol's schemas", () => {
     const schema = files.get(`${name}.schema.json`);
     const theirs = ajv.getSchema(schema.$id);
     const values = samples(schema, schema);
-    const accepted = values.filter((value) => theirs(value));
-    expect(accepted.length).toBeGreaterThan(values.length / 2);
-    for (const [at, value] of accepted.entries()) {
+    expect(values.filter((value) => theirs(value)).length).toBeGreaterThan(values.length / 2);
+    for (const [at, value] of values.entries()) {
       for (const changed of [
         value,
         ...mutations(value, at === 0 || !name.startsWith("event") || (FULL ? "payload" : false)),
