@@ -27,7 +27,15 @@ const call = z.strictObject({
   type: z.literal("call"),
   n: positive,
   runId: name(160),
-  method: z.enum(["openRun", "appendEvents", "replayEvents", "completeRun", "commandResult", "loadHandoff"]),
+  method: z.enum([
+    "openRun",
+    "appendEvents",
+    "replayEvents",
+    "callTool",
+    "completeRun",
+    "commandResult",
+    "loadHandoff",
+  ]),
   params: z.unknown(),
 });
 export type LinkCall = z.infer<typeof call>;

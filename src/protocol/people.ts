@@ -93,5 +93,7 @@ export const inputCommand = z.strictObject({
   /** For an answer: the request that a harness may still be waiting on. */
   requestId: name(160).optional(),
   answers: questionResponse.shape.answers.optional(),
+  /** For the turn that follows an interrupt, and not for this one. */
+  isHeld: z.boolean().optional(),
 });
 export type InputCommand = z.infer<typeof inputCommand>;

@@ -4,6 +4,7 @@ import type { PrpEvent } from "./prp/event.ts";
 import { name, natural, positive } from "./prp/fields.ts";
 import { runResult, terminalState } from "./prp/result.ts";
 import { runIdentity } from "./run-input.ts";
+import type { ToolCall, ToolResult } from "./tools.ts";
 
 export const openRunInput = z.strictObject({
   identity: runIdentity,
@@ -66,6 +67,8 @@ export interface ControlPlanePort {
   replayEvents(input: ReplayEventsInput): Promise<ReplayPage>;
   /** What a fresh conversation is told of the earlier runs. Null if they left nothing to tell. */
   loadHandoff?(): Promise<string | null>;
+  /** Carries out one of the catalog's tools. A refusal is a result, and not a rejection. */
+  callTool?(call: ToolCall): Promise<ToolResult>;
   completeRun(input: CompleteRunInput): Promise<void>;
 }
 

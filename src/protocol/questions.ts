@@ -6,6 +6,9 @@ export type Question = QuestionSet["questions"][number];
 export type Answer = Answers[string];
 type Option = { id: string; label: string };
 
+/** The id of the one question that a harness's permission request is put as. */
+export const PERMISSION_QUESTION = "permission";
+
 export const textQuestion = (id: string, prompt: string): Question => ({
   id,
   prompt,

@@ -1,5 +1,7 @@
 import * as z from "zod";
+import { claim } from "./claims.ts";
 import { issueSpec } from "./issue.ts";
+import { workMode } from "./modes.ts";
 import { commitId, receipt } from "./proof.ts";
 import { natural, stableId } from "./prp/fields.ts";
 import { measurement } from "./prp/usage.ts";
@@ -27,6 +29,10 @@ export const sessionInput = z.strictObject({
   envelope: modelEnvelope,
   contract: z.strictObject({ revision: z.string(), criterionIds: z.array(z.string()) }),
   conversation: conversation.nullable(),
+  /** Decides which of the server's tools are listed. Without it none is. */
+  grant: z.strictObject({ mode: workMode, withhold: z.array(claim) }).optional(),
+  /** What people have said that the agent has yet to read. */
+  unread: z.array(z.strictObject({ messageId: id, text: z.string() })).optional(),
   timeoutMs: natural,
   tokensLeft: natural,
 });

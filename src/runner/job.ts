@@ -20,6 +20,7 @@ import { runCommand } from "../workspace/command.ts";
 import type { Site } from "../workspace/place.ts";
 import { checkResult, inspect } from "../workspace/prove.ts";
 import type { EventWriter } from "./event-writer.ts";
+import { Liaison } from "./liaison.ts";
 import { frameRun, type RunOutcome, withTimeout } from "./runtime.ts";
 import { cutShort, Session, type SessionOutcome } from "./session.ts";
 
@@ -31,7 +32,7 @@ export interface JobContext {
   /** For a run that an earlier runner process left open: how its session ended, if it got that far. */
   recovered?: { outcome: SessionOutcome | null };
   /** Stores how the session ended, so that a crash from here on costs the agent no second turn. */
-  checkpoint(outcome: SessionOutcome): Promise<void>;
+  checkpoint(outcome: SessionOutcome | null): Promise<void>;
   /** Says that the harness is gone, so that the run's last events need not wait for room. */
   ending(): void;
   /** Takes the run's commands, each at most once. A handler that throws rejects its command. */
@@ -55,6 +56,7 @@ class Job {
   readonly #context: JobContext;
   readonly #site: Site;
   readonly #events: EventWriter;
+  readonly #liaison: Liaison;
   readonly #agentRoom: AgentRoom;
   readonly #checkRoom: CheckRoom;
   /** Ends the run from within: when it is over, or when the checks show that no work could pass them. */
@@ -66,6 +68,8 @@ class Job {
     this.#context = context;
     this.#site = site;
     this.#events = events;
+    this.#liaison = new Liaison(events, context.input.session.unread);
+    context.onCommand((command) => this.#liaison.obey(command));
     this.#agentRoom = new AgentRoom(site);
     this.#checkRoom = new CheckRoom(site, checkEvents(events));
     this.#signal = AbortSignal.any([signal, this.#stop.signal]);
@@ -76,7 +80,9 @@ class Job {
     const lost = new BulldogError("runner_restarted", "The runner ended while the agent was working.");
     const outcome = recovered
       ? (recovered.outcome ?? cutShort(this.#signal.reason ?? lost))
-      : await withTimeout(input.session.timeoutMs, this.#signal, (signal) => this.#converse(signal)).catch(cutShort);
+      : await withTimeout(input.session.timeoutMs, this.#liaison, this.#signal, (signal) =>
+          this.#converse(signal),
+        ).catch(cutShort);
     let proof: Proof | undefined;
     try {
       this.#context.ending();
@@ -130,7 +136,11 @@ class Job {
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const backend = createBackend({ agent: spec.agent, place: this.#agentRoom.place, login });
     const input = { ...session, envelope: { ...session.envelope, brief } };
-    return new Session(backend, input, this.#events, signal).run(() => void this.#checkBase());
+    const { port, checkpoint } = this.#context;
+    const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
+    return new Session(backend, input, { ...around, folders: this.#agentRoom.folders }).run(
+      () => void this.#checkBase(),
+    );
   }
 
   /** The checks on the base run once for an issue, beside its first turn. */

@@ -1,6 +1,7 @@
 import { BulldogError } from "../protocol/errors.ts";
 import type { AppendReceipt, ControlPlanePort, ReplayPage } from "../protocol/port.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
+import type { ToolResult } from "../protocol/tools.ts";
 import type { Call, Link } from "./link.ts";
 
 export interface LinkPortOptions {
@@ -45,6 +46,7 @@ export function createLinkPort(link: Link, options: LinkPortOptions = {}): Contr
       await link.whenRoom(options.ending);
     },
     replayEvents: async (input) => (await call("replayEvents", input)) as ReplayPage,
+    callTool: async (input) => (await call("callTool", input)) as ToolResult,
     loadHandoff: async () => (await call("loadHandoff", null)) as string | null,
     async completeRun(input) {
       const calls: Call[] = [...closing.splice(0), ["completeRun", input]];

@@ -17,19 +17,34 @@ async function callTool(tool: Tool | undefined, input: unknown): Promise<CallToo
   }
 }
 
-function describe({ name, description, input }: Tool): {
+/** Limits are enforced when a tool is called, so listing them would only cost tokens. */
+const UNLISTED = [
+  "minLength",
+  "maxLength",
+  "minimum",
+  "maximum",
+  "minItems",
+  "maxItems",
+  "pattern",
+  "additionalProperties",
+];
+
+export function describeTool({ name, description, input }: Tool): {
   name: string;
   description: string;
   inputSchema: { type: "object" };
 } {
-  const { $schema, ...schema } = z.toJSONSchema(input);
+  const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void => {
+    for (const keyword of UNLISTED) delete jsonSchema[keyword];
+  };
+  const { $schema, ...schema } = z.toJSONSchema(input, { io: "input", override });
   return { name, description, inputSchema: { ...schema, type: "object" } };
 }
 
 /** Answers one MCP request. No state is kept between requests, so a harness may connect as often as it likes. */
 export async function serveMcp(tools: Tool[], request: IncomingMessage, response: ServerResponse): Promise<void> {
   const server = new Server({ name: "paperclip", version: VERSION }, { capabilities: { tools: {} } });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(describe) }));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(describeTool) }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }) =>
     callTool(
       tools.find(({ name }) => name === params.name),

@@ -4,7 +4,10 @@ import { canonicalJson } from "../protocol/canonical.ts";
 import { type RunResult, runResult } from "../protocol/prp/result.ts";
 import type { SessionInput } from "../protocol/run-input.ts";
 import { clip } from "../protocol/text.ts";
+import type { ToolResult } from "../protocol/tools.ts";
 import type { Tool } from "./tool-bridge.ts";
+
+export type Continuation = NonNullable<ToolResult["continuation"]>;
 
 const MAX_REPORT_CHARACTERS = 256_000;
 
@@ -44,11 +47,15 @@ const blockInput = z.looseObject({
     .optional(),
 });
 
-function complete(given: Record<string, unknown> & { summary: string }, contract: SessionInput["contract"]): RunResult {
+function complete(
+  given: Record<string, unknown> & { summary: string },
+  contract: SessionInput["contract"],
+  awaited?: Continuation,
+): RunResult {
   const disposition = given.reportedWorkDisposition ?? "done";
   const isFinished = disposition === "done" || disposition === "needs_review";
   const status = isFinished ? "satisfied" : "unknown";
-  const next = { kind: "same_agent", summary: clip(given.summary, 2000), idempotencyKey: "continue" };
+  const next = { kind: "same_agent", summary: clip(given.summary, 2000), idempotencyKey: "continue", ...awaited };
   return runResult.parse({
     evidence: [],
     verification: [],
@@ -69,12 +76,21 @@ function complete(given: Record<string, unknown> & { summary: string }, contract
   });
 }
 
+/** The report of a run that ends in order to wait. */
+export function yieldTo(awaited: Continuation, contract: SessionInput["contract"]): RunResult {
+  return complete({ reportedWorkDisposition: "yielded", summary: awaited.summary }, contract, awaited);
+}
+
 /** `report` receives each well-formed result, and returns the words that the model gets back. */
-export function reportTools(contract: SessionInput["contract"], report: (result: RunResult) => string): Tool[] {
+export function reportTools(
+  contract: SessionInput["contract"],
+  report: (result: RunResult) => string,
+  awaited: () => Continuation | undefined,
+): Tool[] {
   const submit = (given: Parameters<typeof complete>[0]): string => {
     if (canonicalJson(given, 8).length > MAX_REPORT_CHARACTERS)
       throw new Error(`A report may have ${MAX_REPORT_CHARACTERS} characters at most.`);
-    return report(complete(given, contract));
+    return report(complete(given, contract, awaited()));
   };
   return [
     {

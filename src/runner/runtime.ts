@@ -5,9 +5,11 @@ import type { NativeSessionBackend } from "../protocol/backend.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { CompleteRunInput, ControlPlanePort } from "../protocol/port.ts";
 import type { Proof } from "../protocol/proof.ts";
+import type { PrpCommand } from "../protocol/prp/command.ts";
 import type { TerminalState } from "../protocol/prp/result.ts";
 import type { RunIdentity, SessionInput } from "../protocol/run-input.ts";
 import { EventWriter } from "./event-writer.ts";
+import { Liaison } from "./liaison.ts";
 import { Session, type SessionOutcome } from "./session.ts";
 
 export interface RunOutcome extends SessionOutcome {
@@ -55,15 +57,22 @@ export async function frameRun(
   return completion;
 }
 
-/** Runs `work` under a signal that also aborts once a run's time is up. */
+/** Runs `work` under a signal that also aborts once a run's time is up. Waiting for a person takes none of it. */
 export async function withTimeout<T>(
   timeoutMs: number,
+  liaison: Liaison,
   signal: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const expired = new AbortController();
   const reason = new BulldogError("run_timeout", `The run took longer than ${prettyMs(timeoutMs)} (--timeout).`);
-  const timer = setTimeout(() => expired.abort(reason), timeoutMs);
+  const began = performance.now();
+  const check = (): void => {
+    const left = timeoutMs + liaison.waitedMs - (performance.now() - began);
+    if (left > 0) timer = setTimeout(check, Math.max(left, 50));
+    else expired.abort(reason);
+  };
+  let timer = setTimeout(check, timeoutMs);
   return work(AbortSignal.any([signal, expired.signal])).finally(() => clearTimeout(timer));
 }
 
@@ -75,6 +84,10 @@ export interface ExecuteSessionOptions {
   secrets?: string[];
   /** Cancels the run. */
   signal?: AbortSignal;
+  /** Is given the function that takes `turn.steer`, `turn.interrupt` and `request.resolve` commands. */
+  onCommand?(obey: (command: PrpCommand) => Promise<void>): void;
+  /** How long a question may keep the harness waiting before the run yields. 15 minutes by default. */
+  patienceMs?: number;
 }
 
 /** Runs one session with no workspace of Bulldog's, for programs that embed the runtime. */
@@ -84,6 +97,8 @@ export function executeSession({
   input,
   secrets,
   signal,
+  onCommand,
+  patienceMs,
 }: ExecuteSessionOptions): Promise<CompleteRunInput> {
   const cancelled = new AbortController();
   const cancel = (): void => cancelled.abort(new BulldogError("cancelled", "The run was cancelled."));
@@ -96,7 +111,11 @@ export function executeSession({
     redactor: new Redactor(secrets),
     signal: cancelled.signal,
   };
-  return frameRun(frame, (events, outer) =>
-    withTimeout(input.timeoutMs, outer, (inner) => new Session(backend, input, events, inner).run()),
-  ).finally(() => signal?.removeEventListener("abort", cancel));
+  return frameRun(frame, (events, outer) => {
+    const liaison = new Liaison(events, input.unread, patienceMs);
+    onCommand?.((command) => liaison.obey(command));
+    return withTimeout(input.timeoutMs, liaison, outer, (inner) =>
+      new Session(backend, input, { port, events, liaison, signal: inner }).run(),
+    );
+  }).finally(() => signal?.removeEventListener("abort", cancel));
 }

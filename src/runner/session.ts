@@ -1,27 +1,36 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type {
   NativeSession,
   NativeSessionBackend,
   OpenSessionInput,
+  RuntimeRequest,
   TurnOutcome,
   UsageSample,
 } from "../protocol/backend.ts";
-import { canonicalJson } from "../protocol/canonical.ts";
-import { deferred } from "../protocol/deferred.ts";
+import type { EventDraft } from "../protocol/draft.ts";
 import { BulldogError, type Failure, toFailure } from "../protocol/errors.ts";
+import type { ControlPlanePort } from "../protocol/port.ts";
 import type { PrpCapabilities, PrpIdentity } from "../protocol/prp/fixture.ts";
 import type { RunResult, TurnState } from "../protocol/prp/result.ts";
 import { billableTokens, type UsageReport } from "../protocol/prp/usage.ts";
 import type { SessionInput } from "../protocol/run-input.ts";
 import { clip } from "../protocol/text.ts";
 import type { EventWriter } from "./event-writer.ts";
-import { reportTools } from "./report-tools.ts";
+import type { Liaison } from "./liaison.ts";
+import { yieldTo } from "./report-tools.ts";
+import type { Folders } from "./server-tools.ts";
 import { offerTools } from "./tool-bridge.ts";
+import { Toolbox } from "./toolbox.ts";
 import { UsageMeter } from "./usage-meter.ts";
 
 /** How long a turn may go on after its report. */
 const REPORT_GRACE_MS = 30_000;
 const INTERRUPT_GRACE_MS = 2000;
+/** Longer, because the harness is to go on afterwards. */
+const REPLACE_GRACE_MS = 10_000;
+/** After these, a question that the harness was waiting on stays open for a later run. */
+const PAUSES = new Set(["unanswered", "runner_stopped"]);
 
 const REMINDER =
   "Your turn ended without a report. Finish the task if you have not, then call paperclip_finish with a summary, or paperclip_block if a person must act first.";
@@ -39,53 +48,83 @@ export function cutShort(error: unknown, result: RunResult | null = null): Sessi
   return failure.code === "cancelled" ? { turnState: "cancelled", result } : { turnState: "failed", result, failure };
 }
 
-/** One run's conversation with a harness: open or resume, a turn, at most one reminder, and close. */
+export interface Surroundings {
+  port: ControlPlanePort;
+  events: EventWriter;
+  liaison: Liaison;
+  signal: AbortSignal;
+  folders?: Folders;
+  /** Stores the outcome that stands if this process dies, or null for none. */
+  checkpoint?(outcome: SessionOutcome | null): Promise<void>;
+}
+
+/** One run's conversation with a harness: open or resume, a turn and any that follow from it, and close. */
 export class Session {
   readonly #backend: NativeSessionBackend;
   readonly #input: SessionInput;
   readonly #events: EventWriter;
   readonly #overBudget = new AbortController();
   readonly #signal: AbortSignal;
-  readonly #reported = deferred();
+  readonly #port: ControlPlanePort;
+  readonly #liaison: Liaison;
+  readonly #toolbox: Toolbox;
   #meter: UsageMeter;
   #native: NativeSession | undefined;
-  #result: RunResult | null = null;
   #turns = 0;
 
-  constructor(backend: NativeSessionBackend, input: SessionInput, events: EventWriter, signal: AbortSignal) {
+  constructor(
+    backend: NativeSessionBackend,
+    input: SessionInput,
+    { port, events, liaison, signal, folders, checkpoint }: Surroundings,
+  ) {
     this.#backend = backend;
     this.#input = input;
     this.#events = events;
-    this.#signal = AbortSignal.any([signal, this.#overBudget.signal]);
+    this.#signal = AbortSignal.any([signal, this.#overBudget.signal, liaison.signal]);
+    this.#port = port;
+    this.#liaison = liaison;
+    this.#toolbox = new Toolbox(input, events, port, folders);
+    liaison.onWaiting = (isWaiting) => void checkpoint?.(isWaiting ? this.#paused() : null).catch(() => {});
+    void this.#toolbox.reported.then(() => {
+      liaison.steerable = undefined;
+    });
     this.#meter = new UsageMeter(input.conversation?.used ?? null);
   }
 
   /** Resolves once the harness's processes are gone, and rejects only if they cannot be ended. */
   async run(onOpen?: () => void): Promise<SessionOutcome> {
-    const tools = await offerTools(reportTools(this.#input.contract, (result) => this.#accept(result)));
+    const tools = await offerTools(this.#toolbox.tools);
     try {
       const { native, prompt } = await this.#open(tools.endpoint);
       onOpen?.();
-      const first = await this.#turn(native, prompt);
-      return first.turnState === "completed" && !first.result ? await this.#turn(native, REMINDER) : first;
+      return await this.#converse(native, prompt);
     } catch (error) {
-      const outcome = cutShort(error, this.#result);
+      const outcome = cutShort(error, this.#toolbox.result);
       this.#events.emit({ eventType: "session.failed", payload: { ...outcome.failure } });
       return outcome;
     } finally {
       tools.close();
+      this.#liaison.endTurn(false);
       await this.#native?.close();
       if (this.#native) this.#events.emit({ eventType: "session.closed", payload: {} });
     }
   }
 
-  async #open(tools: OpenSessionInput["tools"]): Promise<{ native: NativeSession; prompt: string }> {
+  async #open(
+    tools: OpenSessionInput["tools"],
+  ): Promise<{ native: NativeSession; prompt: (string | null | undefined)[] }> {
     const events = this.#events;
     const { conversation, envelope } = this.#input;
     const sink = {
-      emit: events.emit.bind(events),
+      emit: (draft: EventDraft) => {
+        if (!draft.eventType.endsWith("diagnostic")) this.#liaison.heard();
+        events.emit(draft);
+      },
       usage: (sample: UsageSample) => this.#charge(sample),
-      ask: async () => ({ type: "cancelled" }) as const,
+      ask: async (request: RuntimeRequest) =>
+        events.turnId === undefined || this.#signal.aborted
+          ? ({ type: "cancelled" } as const)
+          : this.#liaison.ask(request),
       redact: (text: string) => events.redactor.text(text),
       backpressure: () => events.backpressure(),
     };
@@ -99,8 +138,9 @@ export class Session {
     const native = resumed ?? (await open(null));
     this.#native = native;
     events.emit({ eventType: resumed ? "session.resumed" : "session.started", payload: this.#describe(native) });
-    const parts = resumed ? [envelope.update ?? envelope.brief] : [envelope.brief, envelope.update];
-    return { native, prompt: parts.filter(Boolean).join("\n\n") };
+    if (resumed) return { native, prompt: [envelope.update ?? envelope.brief] };
+    const handoff = conversation || envelope.update !== null ? await this.#port.loadHandoff?.() : null;
+    return { native, prompt: [envelope.brief, handoff, envelope.update] };
   }
 
   #startAfresh(error: unknown): undefined {
@@ -112,7 +152,7 @@ export class Session {
     return undefined;
   }
 
-  #describe({ id, model, version, canResume }: NativeSession): Record<string, unknown> {
+  #describe({ id, model, version, canResume, steer }: NativeSession): Record<string, unknown> {
     const { companyId, issueId, runId, sessionId } = this.#input.identity;
     const identity: PrpIdentity = {
       schema: "paperclip.prp.identity.v1",
@@ -128,46 +168,95 @@ export class Session {
       schema: "paperclip.prp.capabilities.v1",
       sessionReusePolicy: "reuse_per_issue",
       driver: { kind: this.#backend.kind, version: version.slice(0, 80) },
-      steer: false,
+      steer: steer !== undefined,
       interrupt: true,
       resume: canResume,
-      runtimeRequests: false,
+      runtimeRequests: true,
       structuredResult: true,
       typedEvents: true,
     };
     return { providerSessionId: id, model, identity, capabilities };
   }
 
+  /** A person's interrupt or message earns another turn, and a turn with no report earns one reminder. */
+  async #converse(native: NativeSession, opening: (string | null | undefined)[]): Promise<SessionOutcome> {
+    const liaison = this.#liaison;
+    let parts = opening;
+    let isReminded = false;
+    for (;;) {
+      if (liaison.isInterrupted) await this.#unlessAborted(liaison.resume());
+      if (this.#isPaused) return this.#pause();
+      const outcome = await this.#turn(native, [...parts, ...liaison.takeQueued()].filter(Boolean).join("\n\n"));
+      if (outcome.result || outcome.failure || outcome.turnState === "cancelled") return outcome;
+      const hasNews = liaison.isInterrupted || liaison.hasQueued;
+      if (!hasNews && isReminded) return outcome;
+      isReminded ||= !hasNews;
+      parts = hasNews ? [] : [REMINDER];
+    }
+  }
+
   async #turn(native: NativeSession, text: string): Promise<SessionOutcome> {
-    const events = this.#events;
+    const [events, liaison] = [this.#events, this.#liaison];
     const turnId = `${this.#input.identity.runId}.${++this.#turns}`;
     this.#signal.throwIfAborted();
     events.phase("agent_working");
     events.turnId = turnId;
     events.emit({ eventType: "turn.started", payload: { prompt: clip(events.redactor.text(text), 65_536) } });
-    const outcome = { ...this.#judge(await this.#bound(native, native.runTurn(text))), turnId };
+    liaison.steerable = native;
+    const outcome = { ...(await this.#bound(native, native.runTurn(text))), turnId };
+    liaison.endTurn(false);
     events.emit({ eventType: `turn.${outcome.turnState}`, payload: { ...outcome.failure } });
     events.turnId = undefined;
     return outcome;
   }
 
-  /** Waits for a turn, and interrupts one that is aborted or goes on long after its report. */
-  async #bound(native: NativeSession, turn: Promise<TurnOutcome>): Promise<TurnOutcome> {
+  /** Resolves with nothing if the run is aborted first. */
+  #unlessAborted<T>(work: Promise<T>): Promise<T | undefined> {
     const over = new AbortController();
-    const aborted = new Promise<void>((resolve) =>
-      this.#signal.addEventListener("abort", () => resolve(), { signal: over.signal }),
-    );
-    const lingered = this.#reported.promise.then(() => sleep(REPORT_GRACE_MS, undefined, { signal: over.signal }));
-    const outcome = await Promise.race([turn, aborted, lingered]).finally(() => over.abort());
-    if (outcome) return outcome;
-    // The harness is closed next, whether or not it obeys.
+    const aborted = this.#signal.aborted ? Promise.resolve() : once(this.#signal, "abort", { signal: over.signal });
+    return Promise.race([work, aborted.then(() => undefined)]).finally(() => over.abort());
+  }
+
+  /** Waits for a turn, and ends one that is aborted, interrupted by a person, or goes on long after its report. */
+  async #bound(native: NativeSession, turn: Promise<TurnOutcome>): Promise<SessionOutcome> {
+    const liaison = this.#liaison;
+    const lingered = this.#toolbox.reported.then(() => sleep(REPORT_GRACE_MS, undefined, { ref: false }));
+    const outcome = await this.#unlessAborted(Promise.race([turn, lingered, liaison.interrupted]));
+    if (outcome) return this.#judge(outcome);
     native.interrupt().catch(() => {});
-    await Promise.race([turn, sleep(INTERRUPT_GRACE_MS, undefined, { ref: false })]);
-    return { state: "interrupted" };
+    const paused = this.#isPaused && this.#pause();
+    liaison.endTurn(false);
+    const goesOn = liaison.isInterrupted && !this.#signal.aborted && !this.#toolbox.result;
+    const grace = sleep(goesOn ? REPLACE_GRACE_MS : INTERRUPT_GRACE_MS, undefined, { ref: false });
+    // A harness that does not obey is closed, and a later run takes over.
+    const obeyed = await Promise.race([turn, grace]);
+    if (paused) return paused;
+    if (!goesOn || !obeyed || this.#signal.aborted) return this.#judge({ state: "interrupted" });
+    if (obeyed.state === "failed") return this.#judge(obeyed);
+    liaison.heard();
+    return { turnState: "interrupted", result: this.#toolbox.result };
+  }
+
+  get #isPaused(): boolean {
+    return this.#signal.aborted && this.#liaison.isWaiting && PAUSES.has(toFailure(this.#signal.reason).code);
+  }
+
+  #paused(): SessionOutcome {
+    const awaited = { kind: "response_wake", summary: "Waiting for a person's answer." } as const;
+    return { turnState: "interrupted", result: this.#toolbox.result ?? yieldTo(awaited, this.#input.contract) };
+  }
+
+  #pause(): SessionOutcome {
+    this.#liaison.endTurn(true);
+    return this.#paused();
   }
 
   #judge(outcome: TurnOutcome): SessionOutcome {
-    const result = this.#result;
+    if (outcome.state === "completed" && !this.#signal.aborted) {
+      this.#liaison.heard();
+      if (!this.#liaison.hasQueued) this.#toolbox.yieldIfWaiting();
+    }
+    const { result } = this.#toolbox;
     // Work that was reported is checked even if its last tokens went over the budget.
     const spentAfterReport = result && this.#signal.reason === this.#overBudget.signal.reason;
     if (this.#signal.aborted && !spentAfterReport) return cutShort(this.#signal.reason, result);
@@ -178,19 +267,6 @@ export class Session {
       result,
       failure: { code: "turn_interrupted", message: "The harness ended the turn early." },
     };
-  }
-
-  #accept(report: RunResult): string {
-    const result = this.#events.redactor.value(report);
-    result.summary = clip(result.summary, 12_000);
-    if (this.#events.turnId === undefined) throw new Error("No turn is open, so there is nothing to report on.");
-    if (!this.#result) {
-      this.#result = result;
-      this.#events.emit({ eventType: "run.result.proposed", payload: result });
-      this.#reported.resolve();
-    } else if (canonicalJson(result) !== canonicalJson(this.#result))
-      throw new Error("You have already reported. End your turn now.");
-    return "Your report is recorded. End your turn now; Bulldog saves your work and takes it from here.";
   }
 
   #charge(sample: UsageSample): void {

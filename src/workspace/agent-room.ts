@@ -55,6 +55,10 @@ export class AgentRoom {
     return this.#place(this.#state?.bin);
   }
 
+  get folders(): { root: string; cwd: string } {
+    return { root: this.#source.folder, cwd: join(this.#source.folder, this.#site.spec.workspace.subfolder) };
+  }
+
   /** Checks out `head` and sets it up, unless an earlier run did. The state file, written last, marks that. */
   async prepare(head: string, runSetup: SetupRunner): Promise<void> {
     if (this.#state) return;
