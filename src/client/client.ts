@@ -6,6 +6,7 @@ import type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
 import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
+import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
 import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
 
@@ -96,6 +97,15 @@ export class BulldogClient {
   /** Use by day, agent and mode, oldest first. */
   getUsage({ days = 30 }: { days?: number } = {}): Promise<UsageRow[]> {
     return this.#json(`/usage?days=${days}`);
+  }
+
+  /** Starts no more runs, and stops the server once those under way have ended. */
+  drain(): Promise<ServerStatus> {
+    return this.#json("/drain", {});
+  }
+
+  gc(request: GcRequest = {}): Promise<GcOutcome> {
+    return this.#json("/gc", request);
   }
 
   createIssue(issue: NewIssue): Promise<IssueView> {

@@ -30,6 +30,7 @@ async function stop(): Promise<never> {
 }
 
 process.on("SIGTERM", stop);
+void server.drained.then(stop);
 while (server.idleMs() < IDLE_MS) await sleep(1000);
 await local.environment.release();
 // Work that arrived while the runner was leaving gets a new one.

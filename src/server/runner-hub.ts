@@ -22,12 +22,12 @@ import type { Tickets } from "./tickets.ts";
 
 /** The server's end of the runner link. One runner is connected at a time. */
 export class RunnerHub {
+  isAskedToDrain = false;
   readonly #context: Context;
   readonly #tickets: Tickets;
   readonly #sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
   #current: Connection | undefined;
   #lastAdmission: Promise<unknown> = Promise.resolve();
-  #isAskedToDrain = false;
 
   constructor(context: Context, tickets: Tickets) {
     this.#context = context;
@@ -41,10 +41,13 @@ export class RunnerHub {
     return this.#current?.isOpen === true && this.#current.version !== undefined;
   }
 
-  /** True while the runner may finish what it has but gets nothing new: on request, or because it is outdated. */
+  get isOutdated(): boolean {
+    return this.isConnected && isOlder(this.#current?.version ?? "");
+  }
+
+  /** True while the runner may finish what it has, but gets nothing new. */
   get isDraining(): boolean {
-    const version = this.isConnected ? this.#current?.version : undefined;
-    return this.#isAskedToDrain || (version !== undefined && isOlder(version));
+    return this.isAskedToDrain || this.isOutdated;
   }
 
   /** The runner that can be given a run now, if there is one. */
@@ -53,7 +56,7 @@ export class RunnerHub {
   }
 
   drain(): void {
-    this.#isAskedToDrain = true;
+    this.isAskedToDrain = true;
   }
 
   async sendCommands(): Promise<void> {

@@ -12,12 +12,15 @@ import { ensureDefaultCompany } from "../store/issues.ts";
 import { countWork } from "../store/runs.ts";
 import { createApp } from "./api/app.ts";
 import { Changes } from "./context.ts";
+import { collectHourly } from "./gc.ts";
 import { keepRunner } from "./keeper.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
 import { newSecret } from "./tickets.ts";
 
 export interface RunningServer {
+  /** Resolves once it has been asked to drain, and its last run has ended. */
+  drained: Promise<void>;
   /** How long it has had no work and no client. */
   idleMs(): number;
   /** Tells clients that the server is going, and takes on nothing more. */
@@ -54,7 +57,8 @@ export async function startServer(
     runnerPid: local.environment.runnerPid,
     ...(await countWork(db)),
   });
-  const app = createApp({ ...context, companyId: await ensureDefaultCompany(db), status }, operatorToken(home));
+  const companyId = await ensureDefaultCompany(db);
+  const app = createApp({ ...context, companyId, status, runner: hub }, operatorToken(home));
 
   let clients = 0;
   let askedAt = Date.now();
@@ -69,9 +73,10 @@ export async function startServer(
   http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
   const url = await listen(http, home);
   const scheduler = new Scheduler(context, { ...local, hub });
-  void keepRunner(context, hub, local.environment);
+  void collectHourly(context, companyId);
   announceDaemon(home, "server", url);
   return {
+    drained: keepRunner(context, hub, local.environment),
     idleMs: () => (clients > 0 ? 0 : Date.now() - Math.max(askedAt, scheduler.busyAt)),
     async stop() {
       context.changes.emit("stopping");

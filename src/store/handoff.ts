@@ -1,9 +1,11 @@
 import type { IssueSpec } from "../protocol/issue.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
+import { listDocuments, readDocument } from "./notes.ts";
 import { bindingMismatch, type RunBinding, readTogether } from "./rows.ts";
 import { type Db, fromJson } from "./tables.ts";
 
 const RECENT_RUNS = 20;
+const MAX_DOCUMENTS = 100;
 const PAGE = 100;
 /** Reading back through a run stops at either limit, whatever its size. */
 const MAX_EVENTS_READ = 2000;
@@ -72,6 +74,10 @@ export function loadHistory(db: Db, { runId, runnerId }: RunBinding): Promise<Hi
       const text = fromJson<string>(each.message_json);
       if (text) history.answers.unshift({ label: `Before run ${each.number}`, text });
       await readMessages(tx, each, history);
+    }
+    for (const { key } of (await listDocuments(tx, run.issue_id)).slice(0, MAX_DOCUMENTS)) {
+      const { revision, body } = await readDocument(tx, run.issue_id, key);
+      history.documents.push({ label: `${key}, revision ${revision}`, text: body });
     }
     return history;
   });

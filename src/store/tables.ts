@@ -83,6 +83,7 @@ export interface Tables extends SpendTables, ToolTables {
     /** The runner's completion of a one-shot run, which has no native record to hold it. */
     one_shot_json: string | null;
     ended_at: string | null;
+    events_removed_at: string | null;
   };
   commands: {
     run_id: string;

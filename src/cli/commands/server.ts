@@ -1,7 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { liveDaemon } from "../../host/daemon.ts";
 import { Home } from "../../host/home.ts";
 import { ensureLocalServer, stopLocalServer } from "../../host/local-server.ts";
+import { count } from "../../protocol/text.ts";
 import { connect } from "../connect.ts";
-import { type CommonOptions, print, table } from "../output.ts";
+import { type CommonOptions, print, progress, table } from "../output.ts";
 
 export async function status(options: CommonOptions): Promise<void> {
   const server = await (await connect()).status();
@@ -14,8 +17,18 @@ export async function status(options: CommonOptions): Promise<void> {
   print(options, server, table(rows));
 }
 
-export async function stop(options: CommonOptions): Promise<void> {
-  const stopped = await stopLocalServer(new Home());
+/** Returns once the server, if there is one, has ended its runs and left. */
+async function drain(home: Home): Promise<void> {
+  if (!liveDaemon(home, "server") && !liveDaemon(home, "runner")) return;
+  const { running, serverPid } = await (await connect()).drain();
+  if (running > 0) progress(`Waiting for ${count(running, "run")} to end. \`bulldog stop\` suspends runs at once.`);
+  while (liveDaemon(home, "server")?.pid === serverPid) await sleep(100);
+}
+
+export async function stop(options: CommonOptions & { drain?: boolean }): Promise<void> {
+  const home = new Home();
+  if (options.drain) await drain(home);
+  const stopped = await stopLocalServer(home);
   print(
     options,
     { stopped },

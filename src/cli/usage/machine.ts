@@ -39,7 +39,13 @@ export function addMachine(program: Command): void {
     does: "stop the local server and runner; open work resumes at the next command",
     example: "stop",
     from: () => import("../commands/server.ts"),
-  });
+  }).option("--drain", "let the runs under way end first");
+  define(program, "gc", {
+    usage: "gc",
+    does: "remove the checkouts of ended issues, and events that are past their retention",
+    example: "gc --older-than 7d",
+    from: () => import("../commands/gc.ts"),
+  }).option("--older-than <duration>", "remove both for issues that ended this long ago (0 for all)");
   define(program, "token", {
     usage: "token",
     does: "print the local operator token for the HTTP API",

@@ -12,6 +12,7 @@ import { pageHeaders, servePage } from "./pages.ts";
 import { type ApiContext, type Route, route, serveRoute } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 import { spendRoutes } from "./spend.ts";
+import { upkeepRoutes } from "./upkeep.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 
@@ -35,6 +36,7 @@ const ROUTES: Route[] = [
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
   ...issueRoutes,
   ...runRoutes,
+  ...upkeepRoutes,
   ...spendRoutes,
   ...feedRoutes,
   ...consoleRoutes,

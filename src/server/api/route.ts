@@ -9,6 +9,7 @@ export interface ApiContext extends Context {
   /** The company that the caller's token belongs to. */
   companyId: string;
   status(): Promise<ServerStatus>;
+  runner: { drain(): void; revoke(): Promise<void> };
 }
 
 /** What a handler gets: the path's `:id`, and its query (for GET) or body (for POST), already checked. */

@@ -82,6 +82,7 @@ export const statements: string[] = [
     cache_write_tokens bigint NOT NULL DEFAULT 0,
     cost_usd double precision,
     ended_at text,
+    events_removed_at text,
     UNIQUE (issue_id, number), ${OWNER_EXISTS})`,
   "CREATE UNIQUE INDEX runs_one_running ON runs (issue_id) WHERE status = 'running'",
   `CREATE TABLE commands (
