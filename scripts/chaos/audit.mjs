@@ -18,7 +18,8 @@ export async function countDoubledEffects(home, databaseUrl) {
   const db = databaseUrl ? new pg.Client(databaseUrl) : new Database(join(home, "bulldog.db"));
   await db.connect?.();
   let doubled = 0;
-  for (const sql of DOUBLED_EFFECTS) doubled += (databaseUrl ? (await db.query(sql)).rows : db.prepare(sql).all()).length;
+  for (const sql of DOUBLED_EFFECTS)
+    doubled += (databaseUrl ? (await db.query(sql)).rows : db.prepare(sql).all()).length;
   await (databaseUrl ? db.end() : db.close());
   return doubled;
 }
@@ -41,9 +42,17 @@ function groupBy(items, keyOf) {
 
 function auditRun(events, stepsPerTurn, tally) {
   const ofType = (type) => events.filter(({ eventType }) => eventType === type);
-  checkSequence(events.map(({ seq }) => seq), 1, tally);
+  checkSequence(
+    events.map(({ seq }) => seq),
+    1,
+    tally,
+  );
   for (const source of groupBy(events, ({ sourceInstanceId }) => sourceInstanceId)) {
-    checkSequence(source.map(({ sourceSeq }) => sourceSeq), 1, tally);
+    checkSequence(
+      source.map(({ sourceSeq }) => sourceSeq),
+      1,
+      tally,
+    );
   }
   // A killed agent wrote fewer steps, but one that reported wrote them all.
   const steps = events.flatMap(({ itemId }) => /^flood-(\d+)$/.exec(itemId)?.[1] ?? []).map(Number);

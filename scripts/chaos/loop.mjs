@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { withScratch } from "../../bench/support.mjs";
 import { BulldogClient } from "../../dist/client.js";
@@ -62,7 +64,10 @@ class Workload {
       live.push(...events.map(({ runId, seq }) => `${runId} ${seq}`));
       if (issue?.status === "done") break;
       // Only crashes beyond the retry budget may need a person. An issue that waits for anything else is stuck.
-      if (issue?.path?.kind !== "recovery" || !/^(runner_restarted|harness_exited)$/.test(issue.runs.at(-1).failure?.code))
+      if (
+        issue?.path?.kind !== "recovery" ||
+        !/^(runner_restarted|harness_exited)$/.test(issue.runs.at(-1).failure?.code)
+      )
         continue;
       if (await this.#insist(() => this.client.act(issueId, "retry"))) this.retried += 1;
     }
@@ -80,7 +85,14 @@ class Workload {
 }
 
 async function startWorkload(rig) {
-  const flags = ["run", "Write done.txt", ...rig.agent(Array(200).fill(TURN)), "--check", "test -f done.txt", "--detach"];
+  const flags = [
+    "run",
+    "Write done.txt",
+    ...rig.agent(Array(200).fill(TURN)),
+    "--check",
+    "test -f done.txt",
+    "--detach",
+  ];
   const { issueId } = await rig.json(...flags).catch(() => rig.json(...flags, "--sandbox", "off"));
   const { spec } = await (await rig.client()).getIssue(issueId);
   const address = { url: daemon(rig.home, "server").url, token: (await rig.json("token")).token };
@@ -141,9 +153,16 @@ async function shake(rig, options) {
 export async function chaos(options) {
   let home = "";
   const proxy = await LinkProxy.start(() => daemon(home, "server").url);
-  const env = { BULLDOG_LINK_URL: proxy.url, ...(options.databaseUrl && { BULLDOG_DATABASE_URL: options.databaseUrl }) };
+  const env = {
+    BULLDOG_LINK_URL: proxy.url,
+    ...(options.databaseUrl && { BULLDOG_DATABASE_URL: options.databaseUrl }),
+  };
   return withScratch((scratch) => {
     home = scratch.home;
-    return shake({ ...scratch, proxy }, options);
+    const logs = () => ["server", "runner"].map((name) => readFileSync(join(home, `${name}.log`), "utf8")).join("");
+    return shake({ ...scratch, proxy }, options).then(
+      (report) => ({ ...report, logs: logs() }),
+      (cause) => Promise.reject(new Error(`${cause.message}\n${logs()}`, { cause })),
+    );
   }, env).finally(() => proxy.close());
 }

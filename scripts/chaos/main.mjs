@@ -32,7 +32,7 @@ const { faults, seed, databaseUrl, json } = new Command("npm run chaos --")
 
 const onFault = (done) => done % 100 === 0 && console.error(`${done} of ${faults} faults`);
 const run = (url) => chaos({ faults, seed, databaseUrl: url, onFault });
-const { kinds, ...found } = await (databaseUrl ? withSchema(databaseUrl, run) : run());
+const { kinds, logs, ...found } = await (databaseUrl ? withSchema(databaseUrl, run) : run());
 const slowestMs = Math.max(0, ...Object.values(kinds).map((kind) => kind.slowestMs));
 const report = { store: databaseUrl ? "postgres" : "sqlite", seed, faults, ...found, slowestMs };
 if (json) console.log(JSON.stringify({ ...report, kinds }));
@@ -43,5 +43,6 @@ else {
 
 const broken = found.eventsLost + found.eventsDoubled + found.effectsDoubled;
 const isSound = broken + found.stuckIssues.length + found.leftoverProcesses.length === 0;
+if (!isSound) console.error(logs);
 if (slowestMs > MOVING_AGAIN_MS) console.error("Work took over 2 s to move again. Is the machine busy?");
 process.exit(isSound && slowestMs <= MOVING_AGAIN_MS ? 0 : 1);

@@ -1,6 +1,6 @@
 import { BulldogError } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
-import { duration } from "../config.ts";
+import { duration } from "../../protocol/units.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, print } from "../output.ts";
 
