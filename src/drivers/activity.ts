@@ -12,6 +12,14 @@ export interface ToolCall extends Pick<ToolExecution, "transport" | "operation" 
   output?: string | null;
 }
 
+export interface Subagent {
+  id: string;
+  status: "running" | "completed" | "failed" | "interrupted";
+  role?: string | null;
+  /** Its task while it runs, and then its result. */
+  summary?: string | null;
+}
+
 /** Turns any harness's id into one that PRP accepts, and keeps different ids apart. */
 function toId(id: string): string {
   return /^[A-Za-z0-9][\w.:-]{0,159}$/.test(id) ? id : createHash("sha256").update(id).digest("hex").slice(0, 24);
@@ -21,7 +29,8 @@ function toId(id: string): string {
 export class Activity {
   readonly #sink: SessionSink;
   readonly #cwd: string;
-  readonly #running = new Set<string>();
+  readonly #running = new Map<string, ToolCall>();
+  readonly #subagents = new Map<string, Subagent>();
   #message: { id: string; itemId: string } | undefined;
   #thought = "";
   #items = 0;
@@ -68,12 +77,20 @@ export class Activity {
     this.#thought = "";
   }
 
-  tool({ id, name, path, output, ...call }: ToolCall): void {
+  /** Ends a turn. A harness says no more of a call that was denied or cut short, so this closes it. */
+  end(): void {
+    for (const call of this.#running.values()) this.tool({ ...call, status: "interrupted" });
+    for (const child of this.#subagents.values()) this.subagent({ ...child, status: "interrupted" });
+    this.flush();
+  }
+
+  tool(whole: ToolCall): void {
+    const { id, name, path, output, ...call } = whole;
     this.flush();
     const executionId = toId(id);
     const isRunning = call.status === "running";
     const step = !isRunning ? "completed" : this.#running.has(id) ? "progressed" : "started";
-    if (isRunning) this.#running.add(id);
+    if (isRunning) this.#running.set(id, whole);
     else this.#running.delete(id);
     const target = path && isAbsolute(path) ? relative(this.#cwd, path) : path;
     const kept = typeof output === "string" ? this.#fit(output, MAX_TOOL_OUTPUT) : null;
@@ -104,6 +121,38 @@ export class Activity {
       syncStatus: "not_applicable",
     };
     this.#sink.emit({ eventType: "plan.updated", payload });
+  }
+
+  subagent(child: Subagent): void {
+    this.flush();
+    const { id, status, role, summary } = child;
+    const step = status !== "running" ? "completed" : this.#subagents.has(id) ? "updated" : "started";
+    if (status === "running") this.#subagents.set(id, child);
+    else this.#subagents.delete(id);
+    const childId = toId(id);
+    const told = { role: role ? this.#fit(role, 160) : null, summary: summary ? this.#fit(summary, 4000) : null };
+    const children = [{ childId, status, model: null, activitySummary: null, ...told }];
+    const payload = { schema: "paperclip.delegation.v1", delegationId: childId, action: "spawn", status, children };
+    this.#sink.emit({ eventType: `delegation.${step}`, itemId: childId, payload });
+  }
+
+  /** The harness has shortened the conversation. */
+  compacted(): void {
+    this.flush();
+    const payload = {
+      schema: "paperclip.context.compacted.v1",
+      compactionId: `compaction-${++this.#items}`,
+      reason: "unknown",
+      preTokens: null,
+      postTokens: null,
+      sameSession: true,
+    };
+    this.#sink.emit({ eventType: "context.compacted", payload });
+  }
+
+  /** The harness's own words, such as a warning, which are not the assistant's. */
+  note(message: string): void {
+    this.#sink.emit({ eventType: "harness.diagnostic", payload: { message: this.#fit(message, 4000) } });
   }
 
   /** Records that a request from the harness was declined because Bulldog does not know it. */

@@ -11,9 +11,12 @@ export interface ToolEndpoint {
   relay: { command: string; args: string[]; env: Record<string, string> };
 }
 
-/** Counts as the harness gives them: since its last report (`delta`), or for the whole `conversation`. */
+/**
+ * Counts as the harness gives them: since its last report (`delta`), or for the whole `conversation`. A `subagent`
+ * sample is a delta that the conversation's total leaves out.
+ */
 export interface UsageSample extends Partial<Measurement> {
-  scope: "delta" | "conversation";
+  scope: "delta" | "conversation" | "subagent";
 }
 
 /** What a harness waits on until a person has answered. */

@@ -21,14 +21,15 @@ export class UsageMeter {
   add(sample: UsageSample): boolean {
     const growth = measure((field) => {
       const value = Math.max(0, sample[field] ?? 0);
-      if (sample.scope === "delta" || sample[field] === undefined) return value;
+      if (sample.scope !== "conversation" || sample[field] === undefined) return value;
       // A total that fell has started again from zero.
       return value >= this.cumulative[field] ? value - this.cumulative[field] : value;
     });
     const { cumulative, run, costKnown } = this;
-    this.cumulative = measure(
-      (field) => (sample.scope === "conversation" ? sample[field] : undefined) ?? cumulative[field] + growth[field],
-    );
+    if (sample.scope !== "subagent")
+      this.cumulative = measure(
+        (field) => (sample.scope === "conversation" ? sample[field] : undefined) ?? cumulative[field] + growth[field],
+      );
     this.run = measure((field) => run[field] + growth[field]);
     this.costKnown ||= sample.providerCostUsd !== undefined;
     return this.costKnown !== costKnown || FIELDS.some((field) => growth[field] > 0);

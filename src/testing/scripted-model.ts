@@ -6,6 +6,9 @@ import { type Answer, DIALECTS, type Dialect, type Refusal } from "./model-diale
 
 export { REPLY_USAGE, type Refusal } from "./model-dialects.ts";
 
+/** The one model that is listed. Any other id is answered all the same. */
+export const SCRIPTED_MODEL = "scripted-1";
+
 /** One answer of the model: a reasoning summary, some text and a tool call, or an error in their place. */
 export interface Reply extends Pick<Answer, "thought" | "text"> {
   /** Calls the offered tool whose name ends in `name`, since each harness puts its own prefix on MCP tools. */
@@ -57,8 +60,16 @@ function listTools(offered: OfferedTool[] = [], namespace?: string): ModelReques
 }
 
 function callOf({ call, shell }: Reply, { tools }: ModelRequest): Answer["call"] {
-  if (shell === undefined) return call && { ...call, ...tools.find(({ name }) => name.endsWith(call.name)) };
-  const tool = tools.find(({ name }) => /^(exec_command|bash|run_shell_command)$/i.test(name)) ?? { name: "bash" };
+  if (call) {
+    const offered = tools.find(({ name }) => name.endsWith(call.name));
+    if (offered || !tools.some(({ name }) => name === "use_tool")) return { ...call, ...offered };
+    // Grok reaches every MCP tool through this one.
+    return { name: "use_tool", input: { tool_name: `paperclip__${call.name}`, tool_input: call.input } };
+  }
+  if (shell === undefined) return undefined;
+  const tool = tools.find(({ name }) => /^(exec_command|bash|run_shell_command|run_terminal_command)$/i.test(name)) ?? {
+    name: "bash",
+  };
   const input = tool.name === "exec_command" ? { cmd: shell } : { command: shell, description: "Run a command" };
   return { ...tool, input };
 }
@@ -95,7 +106,7 @@ export async function startScriptedModel(replies: ReplyStep[] = []): Promise<Scr
   const requests: ModelRequest[] = [];
   let left = [...replies];
   const next = async (request: ModelRequest): Promise<Reply> => {
-    if (request.tools.length === 0) return { text: "An aside." };
+    if (request.tools.every(({ name }) => name === "session_title")) return { text: "An aside." };
     requests.push(request);
     const step = left.shift() ?? { text: "The script has run out." };
     const reply = typeof step === "function" ? await step(request) : step;
@@ -104,6 +115,7 @@ export async function startScriptedModel(replies: ReplyStep[] = []): Promise<Scr
   };
   const server = createServer(async (incoming, response) => {
     const [path = ""] = (incoming.url ?? "").split("?");
+    if (path.endsWith("/models")) return void response.end(JSON.stringify({ data: [{ id: SCRIPTED_MODEL }] }));
     const dialect = DIALECTS.find((each) => each.path.test(path));
     const body = dialect && ((await json(incoming).catch(() => undefined)) as ModelRequest["body"] | undefined);
     if (!dialect || !body) return void response.writeHead(404).end();

@@ -1,0 +1,45 @@
+import { BulldogError, type Failure } from "../protocol/errors.ts";
+
+/** What a harness passes on of a provider's error. */
+export interface ProviderError {
+  message: string;
+  /** The HTTP status, or the harness's own name for the cause. */
+  cause?: unknown;
+  /** When a limit lifts, in seconds since 1970. */
+  resetsAt?: number | null;
+}
+
+const CAUSES: Record<string, unknown[]> = {
+  provider_login: [401, "unauthorized", "authentication_failed"],
+  provider_quota: [
+    ...[402, 429, "rate_limit", "billing_error", "usageLimitExceeded", "rateLimitExceeded"],
+    ...["apiKeySpendLimitExceeded", "projectSpendLimitExceeded", "organizationSpendLimitExceeded"],
+  ],
+  provider_context: [413, "contextWindowExceeded"],
+  provider_model: ["modelNotFound", "model_not_found"],
+};
+
+/**
+ * The last resort, for harnesses that pass on nothing but words and for providers that answer 400 to several
+ * causes. This is the only place where a failure is told by its text.
+ */
+const WORDS: Record<string, RegExp> = {
+  provider_context: /context[ _](window|length|limit)|prompt is too long|input token count.* exceeds/i,
+  provider_quota: /(^|HTTP |status:? |Error: )(402|429)\b|quota|(rate|usage)[ _]limit/i,
+  provider_login: /(^|HTTP |status:? |Error: )401\b|API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
+  provider_model: /model\b.{0,200}\b(not found|does not exist|not supported|not available)|model_not_found/i,
+};
+
+export function providerFailure({ message, cause, resetsAt }: ProviderError): Failure {
+  const code =
+    Object.keys(CAUSES).find((each) => CAUSES[each]?.includes(cause)) ??
+    Object.keys(WORDS).find((each) => WORDS[each]?.test(message)) ??
+    "provider_error";
+  const resetAt = code === "provider_quota" && resetsAt ? new Date(resetsAt * 1000).toJSON() : null;
+  return { code, message, ...(resetAt && { resetAt }) };
+}
+
+export function wrongModel(wanted: string, effective: string): BulldogError {
+  const message = `The harness would use the model ${effective} in place of ${wanted}. Check --model.`;
+  return new BulldogError("provider_model", message);
+}
