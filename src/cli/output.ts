@@ -4,6 +4,9 @@ import picocolors from "picocolors";
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
+/** Bold, dim and the visible foreground colours, with their resets. */
+const OWN_COLOUR = new RegExp(`(${"\x1b"}\\[(?:[12]|22|3[1-69])m)`);
+
 /** Every command takes `--json`. */
 export interface CommonOptions {
   json?: boolean;
@@ -29,9 +32,11 @@ export function printJson(value: unknown): void {
   process.stdout.write(jsonLine(value));
 }
 
-/** Prints data as JSON or as text, whichever was asked for. */
+/** Prints data as JSON or as text, whichever was asked for. Of all escape codes, only Bulldog's colours get out. */
 export function print({ json }: CommonOptions, data: unknown, text: string): void {
-  process.stdout.write(json ? jsonLine(data) : `${text}\n`);
+  const parts = colorsFor(process.stdout).isColorSupported ? text.split(OWN_COLOUR) : [text];
+  const shown = (): string => parts.map((part, at) => (at % 2 === 0 ? inert(part) : part)).join("");
+  process.stdout.write(json ? jsonLine(data) : `${shown()}\n`);
 }
 
 export function progress(text: string): void {

@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type * as z from "zod";
 import { requireSupport } from "../drivers/harnesses.ts";
-import { requireSandbox } from "../host/sandbox.ts";
+import { chooseSandbox } from "../host/sandbox.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "../protocol/issue.ts";
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
@@ -71,7 +71,7 @@ export async function buildRequest(
   options: RunOptions,
 ): Promise<{ spec: IssueSpec; variables: Variables; repository: Repository }> {
   const text = await readTask(task, options.taskFile);
-  const sandbox = options.sandbox === "off" ? undefined : requireSandbox();
+  const sandbox = options.sandbox === "off" ? undefined : chooseSandbox();
   sandbox?.catch(() => {});
   const repository = await findRepository(resolve(options.cwd ?? "."));
   const base = await resolveCommit(repository, options.from);
@@ -110,6 +110,6 @@ export async function buildRequest(
   });
   requireAbleAgents(spec);
   const variables = captureVariables(spec);
-  await sandbox;
+  spec.sandbox = (await sandbox) ?? "off";
   return { spec, variables, repository };
 }

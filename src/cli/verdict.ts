@@ -111,6 +111,7 @@ function spend({ summary: { attempts, usage }, spec }: IssueView): string {
     count(attempts, "attempt"),
     ...(tokens > 0 ? [count(tokens, "token"), cost] : []),
     ...(spec.sandbox === "off" ? ["no sandbox"] : []),
+    ...(spec.sandbox === "isolated" ? ["in an environment marked as isolated"] : []),
   ].join(", ");
 }
 

@@ -34,7 +34,7 @@ export function startHarness(
   onMessage: (message: Message) => void,
 ): HarnessProcess {
   const child = launch(command, place);
-  const errors = new Tail(4000, child.stderr);
+  const errors = new Tail(4000, child.stderr, place.redactor);
   const note = (message: string): void => sink.emit({ eventType: "harness.diagnostic", payload: { message } });
   const reading = readLines(child.stdout, {
     line(line) {
@@ -54,8 +54,9 @@ export function startHarness(
   const ended = Promise.race([child.exited, reading]).then(async () => {
     await stop().catch(() => {});
     await reading;
-    const how = describeExit(await child.exited);
-    return new BulldogError("harness_exited", `The harness ${how}. ${errors.text.trim()}`.trim());
+    const exit = await child.exited;
+    const code = exit.error instanceof BulldogError ? exit.error.code : "harness_exited";
+    return new BulldogError(code, `The harness ${describeExit(exit)}. ${errors.text.trim()}`.trim());
   });
   return { send: (message) => void child.stdin.write(`${JSON.stringify(message)}\n`), ended, close: stop };
 }

@@ -20,6 +20,8 @@ export const agentName = z
   .string()
   .regex(/^[A-Za-z0-9][\w.-]{0,39}$/, "Expected up to 40 letters, digits, dots, dashes and underscores");
 
+const URL_LOGIN = /^[^/]*\/\/[^/?#]*@|[?&][\w-]*(key|token|secret|password|sig)=/i;
+
 export const agentSpec = z.strictObject({
   /** Set for a saved agent. */
   name: agentName.optional(),
@@ -27,7 +29,10 @@ export const agentSpec = z.strictObject({
   /** The executable and its leading arguments. */
   command: z.array(z.string()).min(1),
   model: name(240).optional(),
-  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  baseUrl: z
+    .url({ protocol: /^https?$/ })
+    .refine((url) => !URL_LOGIN.test(url), "A login in a URL would be stored. Give the key in the provider's variable")
+    .optional(),
   ...assigned.shape,
   /** The command that runs in its place while the `native` setting is off. */
   oneShot: z.array(z.string()).min(1).optional(),
@@ -77,7 +82,8 @@ export const issueSpec = z.strictObject({
   protect: z.array(name(1000)).max(1000).default([]),
   trust: z.boolean().default(false),
   review: z.boolean().default(false),
-  sandbox: z.enum(["auto", "off"]).default("auto"),
+  /** `isolated`: no sandbox can start, and an operator has marked the whole environment as one. */
+  sandbox: z.enum(["auto", "off", "isolated"]).default("auto"),
   env: z.array(variableName).default([]),
   secrets: z.array(variableName).default([]),
   limits: limits.prefault({}),

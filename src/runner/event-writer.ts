@@ -5,12 +5,16 @@ import { type Deferred, deferred } from "../protocol/deferred.ts";
 import { type EventDraft, type EventSource, stampEvent } from "../protocol/draft.ts";
 import type { ControlPlanePort } from "../protocol/port.ts";
 import type { RunIdentity } from "../protocol/run-input.ts";
+import { fitEvent } from "./fit.ts";
 
 const MAX_BATCH_EVENTS = 400;
 const MAX_BATCH_CHARACTERS = 1_000_000;
 const MAX_DELTA_CHARACTERS = 65_536;
 
-const sizeOf = ({ payload }: EventDraft): number => String(payload.text ?? payload.output ?? "").length;
+/** Streamed text cannot go on past these. */
+const ENDS_TEXT = /^(turn\.(completed|failed|interrupted|cancelled)|session\.(closed|failed)|run\.terminal)$/;
+
+type Queued = [draft: EventDraft, characters: number];
 
 /**
  * Redacts, numbers and sends one run's events. A batch is whatever queued up while the last one was being
@@ -25,10 +29,10 @@ export class EventWriter {
   turnId: string | undefined;
   readonly #refusal = deferred<never>();
   readonly #port: ControlPlanePort;
-  readonly #queue: EventDraft[] = [];
+  readonly #queue: Queued[] = [];
   #queuedCharacters = 0;
-  /** The end of the streamed text, kept back while it could be the start of a secret. */
-  #held: EventDraft | undefined;
+  /** The end of each item's streamed text, kept back while it could be the start of a secret. */
+  readonly #held = new Map<string | undefined, string>();
   #room: Deferred<void> | undefined;
   #sending: Promise<void> | undefined;
   #sourceSeq = 0;
@@ -43,14 +47,20 @@ export class EventWriter {
 
   emit({ eventType, itemId, payload }: EventDraft): void {
     if (this.#isRefused) return;
-    const isDelta = eventType === "item.delta";
-    if (this.#held && !(isDelta && this.#held.itemId === itemId)) this.#release();
-    const draft = { eventType, itemId, turnId: this.turnId, payload };
-    if (isDelta) {
-      const [ready, held] = this.redactor.holdBack(`${this.#held?.payload.text ?? ""}${payload.text}`);
-      this.#held = held ? { ...draft, payload: { text: held } } : undefined;
-      this.#pushText(draft, ready);
-    } else this.#push({ ...draft, payload: this.redactor.value(payload) });
+    const id = itemId ? this.redactor.field("itemId", itemId).slice(0, 240) : undefined;
+    if (eventType === "item.delta") {
+      const [ready, held] = this.redactor.holdBack(`${this.#held.get(id) ?? ""}${payload.text ?? ""}`);
+      if (held) this.#held.set(id, held);
+      else this.#held.delete(id);
+      this.#pushText(id, ready);
+    } else {
+      for (const [heldId, text] of this.#held) {
+        if (!(eventType === "item.completed" && heldId === id) && !ENDS_TEXT.test(eventType)) continue;
+        this.#held.delete(heldId);
+        this.#pushText(heldId, text);
+      }
+      this.#push(fitEvent({ eventType, itemId: id, turnId: this.turnId, payload: this.redactor.value(payload) }));
+    }
     this.#sending ??= this.#send();
   }
 
@@ -76,46 +86,42 @@ export class EventWriter {
     );
   }
 
-  #release(): void {
-    if (this.#held) this.#pushText(this.#held, String(this.#held.payload.text));
-    this.#held = undefined;
-  }
-
-  #pushText(draft: EventDraft, raw: string): void {
+  #pushText(itemId: string | undefined, raw: string): void {
     const text = this.redactor.text(raw);
     const last = this.#queue.at(-1);
     if (
-      last?.eventType === "item.delta" &&
-      last.itemId === draft.itemId &&
-      sizeOf(last) + text.length <= MAX_DELTA_CHARACTERS
+      last?.[0].eventType === "item.delta" &&
+      last[0].itemId === itemId &&
+      last[1] + text.length <= MAX_DELTA_CHARACTERS
     ) {
-      last.payload.text += text;
+      last[0].payload.text += text;
+      last[1] += text.length;
       this.#queuedCharacters += text.length;
       return;
     }
     for (let at = 0; at < text.length; ) {
       const splitsPair = (text.codePointAt(at + MAX_DELTA_CHARACTERS - 1) ?? 0) > 0xffff;
       const piece = text.slice(at, at + MAX_DELTA_CHARACTERS - (splitsPair ? 1 : 0));
-      this.#push({ ...draft, payload: { text: piece } });
+      this.#push([{ eventType: "item.delta", itemId, turnId: this.turnId, payload: { text: piece } }, piece.length]);
       at += piece.length;
     }
   }
 
-  #push(draft: EventDraft): void {
-    this.#queue.push(draft);
-    this.#queuedCharacters += sizeOf(draft);
+  #push(queued: Queued): void {
+    this.#queue.push(queued);
+    this.#queuedCharacters += queued[1];
   }
 
   #takeBatch(): EventDraft[] {
     let length = 0;
     let characters = 0;
-    for (const draft of this.#queue) {
+    for (const [, size] of this.#queue) {
       if (length === MAX_BATCH_EVENTS || characters >= MAX_BATCH_CHARACTERS) break;
       length += 1;
-      characters += sizeOf(draft);
+      characters += size;
     }
     this.#queuedCharacters -= characters;
-    return this.#queue.splice(0, length);
+    return this.#queue.splice(0, length).map(([draft]) => draft);
   }
 
   async #send(): Promise<void> {

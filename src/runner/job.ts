@@ -5,8 +5,7 @@ import { withHome } from "../drivers/home/open.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
 import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
-import { Redactor } from "../host/redact.ts";
-import { pickVariables } from "../host/variables.ts";
+import { pickVariables, redactorFor } from "../host/variables.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { Variables } from "../protocol/issue.ts";
 import type { ControlPlanePort } from "../protocol/port.ts";
@@ -177,9 +176,7 @@ export async function runJob(context: JobContext): Promise<void> {
   const { spec, session } = input;
   const { identity } = session;
   const variables = readState<Variables>(home.variables(identity.issueId)) ?? {};
-  const redactor = new Redactor(
-    Object.values(pickVariables(variables, [...spec.secrets, ...findHarness(spec.agent.harness).keys])),
-  );
+  const redactor = redactorFor(spec, variables);
   const site = { home, issueId: identity.issueId, spec, variables, mark: home.mark(identity.issueId, identity.runId) };
   const frame = { port, identity, backendKind: spec.agent.harness, redactor, signal };
   await frameRun(frame, (events, inner) => new Job(context, site, events, inner).run());

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo } from "node:net";
 import type * as z from "zod";
 import { programPath } from "../host/install.ts";
+import { rateLimit } from "../host/rate.ts";
 import type { ToolEndpoint } from "../protocol/backend.ts";
 
 export interface Tool {
@@ -15,15 +16,19 @@ export interface Tool {
   call(input: unknown): string | Promise<string>;
 }
 
+const REQUESTS_PER_SECOND = 200;
+const REQUEST_BURST = 2000;
+
 /** Tools by the `Authorization` header that opens them. Tokens are random, so a look-up reveals nothing. */
-const granted = new Map<string, Tool[]>();
+const granted = new Map<string, { tools: Tool[]; admits(): boolean }>();
 let listening: Promise<Server> | undefined;
 
 async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const tools = granted.get(request.headers.authorization ?? "");
-  if (!tools) response.writeHead(401).end();
+  const grant = granted.get(request.headers.authorization ?? "");
+  if (!grant) response.writeHead(401).end();
+  else if (!grant.admits()) response.writeHead(429, { "retry-after": "1" }).end();
   else if (request.method !== "POST") response.writeHead(405, { allow: "POST" }).end();
-  else await (await import("./mcp.ts")).serveMcp(tools, request, response);
+  else await (await import("./mcp.ts")).serveMcp(grant.tools, request, response);
 }
 
 async function listen(): Promise<Server> {
@@ -37,8 +42,9 @@ async function listen(): Promise<Server> {
 export async function offerTools(tools: Tool[]): Promise<{ endpoint: ToolEndpoint; close(): void }> {
   listening ??= listen();
   const url = `http://127.0.0.1:${((await listening).address() as AddressInfo).port}/mcp`;
-  const token = randomBytes(32).toString("base64url");
-  granted.set(`Bearer ${token}`, tools);
+  // The redactor knows this prefix.
+  const token = `bdtool_${randomBytes(32).toString("base64url")}`;
+  granted.set(`Bearer ${token}`, { tools, admits: rateLimit(REQUESTS_PER_SECOND, REQUEST_BURST) });
   const relay = {
     command: process.execPath,
     args: [programPath("mcp-relay"), url],

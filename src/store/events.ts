@@ -1,24 +1,44 @@
+import { type SelectQueryBuilder, sql } from "kysely";
 import type { ReplayEventsInput, ReplayPage } from "../protocol/port.ts";
 import { bindingMismatch, lockBoundRun, type RunBinding } from "./rows.ts";
-import { type Db, escapeId } from "./tables.ts";
+import { type Db, escapeId, type Tables } from "./tables.ts";
 
 export const MAX_EVENT_PAGE = 1000;
+
+/** A page ends with the event that takes it past this size. */
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
 export interface EventLine {
   seq: number;
   event_json: string;
 }
 
+type EventQuery = SelectQueryBuilder<Tables, "run_events", object>;
+
+/** Sizes are read first, so that a page of huge events costs no more memory than any other. */
+async function readPage(events: EventQuery, limit: number): Promise<EventLine[]> {
+  const bytes = sql<number>`octet_length(event_json)`.as("bytes");
+  const sizes = await events.select(bytes).limit(Math.min(limit, MAX_EVENT_PAGE)).execute();
+  let length = 0;
+  for (let total = 0; length < sizes.length && total <= MAX_PAGE_BYTES; length++) total += sizes[length]?.bytes ?? 0;
+  return length === 0 ? [] : events.select(["seq", "event_json"]).limit(length).execute();
+}
+
+/** Whether more may follow a page that was read with this limit. A character has three bytes at most. */
+export function mayGoOn(page: EventLine[], limit: number): boolean {
+  return page.length >= limit || 3 * page.reduce((sum, line) => sum + line.event_json.length, 0) > MAX_PAGE_BYTES;
+}
+
 /** A page of a run's events after an exclusive cursor, still as the JSON that was stored. */
 export function readEvents(db: Db, runId: string, afterSeq: number, limit: number): Promise<EventLine[]> {
-  return db
-    .selectFrom("run_events")
-    .select(["seq", "event_json"])
-    .where("run_id", "=", runId)
-    .where("seq", ">", afterSeq)
-    .orderBy("seq")
-    .limit(Math.min(limit, MAX_EVENT_PAGE))
-    .execute();
+  const events = db.selectFrom("run_events").where("run_id", "=", runId).where("seq", ">", afterSeq);
+  return readPage(events.orderBy("seq"), limit);
+}
+
+/** The page that ends with `lastSeq`. */
+export async function readEventsUpTo(db: Db, runId: string, lastSeq: number, limit: number): Promise<EventLine[]> {
+  const events = db.selectFrom("run_events").where("run_id", "=", runId).where("seq", "<=", lastSeq);
+  return (await readPage(events.orderBy("seq", "desc"), limit)).reverse();
 }
 
 /** One source's events in its own order, with its cursor, which shows a gap that `seq` would hide. */
@@ -34,15 +54,13 @@ export function replayEvents(db: Db, binding: RunBinding, input: ReplayEventsInp
       .where("source_instance_id", "=", sourceId)
       .executeTakeFirst();
     if (!source) throw bindingMismatch();
-    const rows = await tx
+    const events = tx
       .selectFrom("run_events")
-      .select("event_json")
       .where("run_id", "=", run.id)
       .where("source_instance_id", "=", sourceId)
       .where("source_seq", ">", input.afterSourceSeq)
-      .orderBy("source_seq")
-      .limit(Math.min(input.limit, MAX_EVENT_PAGE))
-      .execute();
+      .orderBy("source_seq");
+    const rows = await readPage(events, input.limit);
     return { events: rows.map((row) => JSON.parse(row.event_json)), highestContiguousSourceSeq: source.contiguous_seq };
   });
 }

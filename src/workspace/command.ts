@@ -16,15 +16,14 @@ export async function runCommand(
 ): Promise<CommandOutcome> {
   signal.throwIfAborted();
   const began = performance.now();
-  // The marker proves that the shell started, which tells a broken sandbox from a failed command. The shell
-  // enters the folder itself, so that one which the agent removed fails the command and not the sandbox.
-  const script = 'printf . >&2; exec 2>&1 </dev/null; cd "$1" && exec /bin/sh -c "$2"';
+  // The shell enters the folder itself, so that one which the agent removed fails the command and not the sandbox.
+  const script = 'exec 2>&1 </dev/null; cd "$1" && exec /bin/sh -c "$2"';
   const child = launch(["/bin/sh", "-c", script, "sh", place.cwd, line], {
     ...place,
     cwd: "/",
     env: { ...place.env, CI: "true" },
   });
-  const output = new Tail(OUTPUT_TAIL_BYTES, child.stdout);
+  const output = new Tail(OUTPUT_TAIL_BYTES, child.stdout, place.redactor);
   const errors = new Tail(OUTPUT_TAIL_BYTES, child.stderr);
   const over = new AbortController();
   const timeout = sleep(timeoutMs, undefined, { signal: AbortSignal.any([signal, over.signal]) }).catch(() => {});
@@ -40,7 +39,6 @@ export async function runCommand(
 
   const seen = { exitCode: exit?.code ?? null, output: output.text, outputBytes: output.bytes, durationMs };
   if (!exit) return { ...seen, status: "timed_out" };
-  if (!errors.text.startsWith("."))
-    return { ...seen, status: "unavailable", output: exit.error?.message ?? errors.text };
+  if (exit.error) return { ...seen, status: "unavailable", output: errors.text || exit.error.message };
   return { ...seen, status: exit.code === 0 ? "passed" : "failed" };
 }

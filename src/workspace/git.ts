@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { TREE_VARIABLE } from "../host/processes.ts";
+import { pickVariables } from "../host/variables.ts";
 import { BulldogError } from "../protocol/errors.ts";
 
 /** No hook, monitor or background job runs on Bulldog's behalf, and what it commits is on disk. */
@@ -48,7 +50,12 @@ export class Git {
   /** Bulldog's object store, under no configuration but its own. */
   static store(path: string): Git {
     const isolated = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-    return new Git(path, { PATH: process.env.PATH, GIT_DIR: path, ...isolated, ...BULLDOG_IDENTITY });
+    return new Git(path, {
+      ...pickVariables(process.env, ["PATH", TREE_VARIABLE]),
+      GIT_DIR: path,
+      ...isolated,
+      ...BULLDOG_IDENTITY,
+    });
   }
 
   with(env: Record<string, string>, cwd = this.cwd): Git {

@@ -23,6 +23,6 @@ export function uniqueArray<T extends z.ZodType>(item: T): z.ZodArray<T> {
 /** Checks an envelope's `payload` against the schema that its type selects, if there is one. */
 export function checkPayload(schema: z.ZodType | undefined, payload: unknown, context: z.RefinementCtx): void {
   for (const issue of schema?.safeParse(payload).error?.issues ?? []) {
-    context.addIssue({ code: "custom", message: issue.message, path: ["payload", ...issue.path] });
+    context.addIssue({ ...issue, path: ["payload", ...issue.path] });
   }
 }

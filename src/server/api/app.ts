@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
+import { rateLimit } from "../../host/rate.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import { sweepGrants } from "../browser-sessions.ts";
 import { consoleRoutes } from "./console.ts";
@@ -15,14 +16,17 @@ import { spendRoutes } from "./spend.ts";
 import { upkeepRoutes } from "./upkeep.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
+const REQUESTS_PER_SECOND = 5000;
+const REQUEST_BURST = 20_000;
 
-const STATUS_CODES: Record<string, 400 | 401 | 403 | 404 | 409 | 413 | 415> = {
+const STATUS_CODES: Record<string, 400 | 401 | 403 | 404 | 409 | 413 | 415 | 429> = {
   bad_request: 400,
   unauthorized: 401,
   forbidden: 403,
   not_found: 404,
   wrong_state: 409,
   too_large: 413,
+  rate_limited: 429,
   not_json: 415,
 };
 
@@ -55,6 +59,11 @@ export function createApp(context: ApiContext, token: string): Hono {
   app.use(requireOwnOrigin);
   app.get("/api/health", (http) => http.json({ status: "ok" }));
   app.use("/api/*", requireToken(context.home, token));
+  // Counted after the token, so that a stranger cannot use up the allowance.
+  const admits = rateLimit(REQUESTS_PER_SECOND, REQUEST_BURST);
+  app.use("/api/*", (_, next) =>
+    (admits() ? next : refuse("rate_limited", "Too many requests. Try again in a second."))(),
+  );
   app.post(
     "/api/*",
     requireJson,

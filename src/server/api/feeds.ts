@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { deferred } from "../../protocol/deferred.ts";
 import type { IssueRow } from "../../protocol/views.ts";
-import { MAX_EVENT_PAGE, readEvents } from "../../store/events.ts";
+import { MAX_EVENT_PAGE, mayGoOn, readEventsUpTo } from "../../store/events.ts";
 import { findIssue } from "../../store/issues.ts";
 import { listRuns } from "../../store/runs.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
@@ -54,11 +54,13 @@ async function pageBefore(call: Call<{ before?: string; limit: number }>): Promi
   let cursor: string | undefined;
   for (const run of runs.filter(({ number }) => number <= before.run).reverse()) {
     const last = Math.min(run.next_event_seq, run.number === before.run ? before.seq : Infinity) - 1;
-    const size = Math.max(0, Math.min(room, last));
-    if (size > 0) events = [...(await readEvents(db, run.id, last - size, size)).map(storedEventJson), ...events];
+    const page = await readEventsUpTo(db, run.id, last, room);
+    const size = page.length;
+    events = [...page.map(storedEventJson), ...events];
     cursor ??= `${run.number}:${Math.max(0, last)}`;
+    const isFull = mayGoOn(page, room);
     room -= size;
-    if (room > 0) continue;
+    if (!isFull) continue;
     if (last > size || run.number > 1) earlier = `${run.number}:${last - size + 1}`;
     break;
   }

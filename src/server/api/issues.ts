@@ -5,6 +5,7 @@ import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { type Action, act, openIssue } from "../actions.ts";
 import { queryNumber, type Route, route } from "./route.ts";
+import { screenSpec } from "./screen.ts";
 import { issueStream } from "./stream.ts";
 
 const MAX_ISSUE_PAGE = 10_000;
@@ -23,7 +24,10 @@ export const issueRoutes: Route[] = [
     summary: "Make an issue and queue its first run",
     input: newIssue,
     handle: async (call) =>
-      call.http.json(await openIssue(call, call.companyId, call.input.spec, call.input.variables), 201),
+      call.http.json(
+        await openIssue(call, call.companyId, screenSpec(call.input.spec, call.input.variables), call.input.variables),
+        201,
+      ),
   }),
   route({
     method: "get",

@@ -1,9 +1,11 @@
 import type { Context as HonoContext } from "hono";
 import * as z from "zod";
+import { canonicalJson } from "../../protocol/canonical.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
 import type { ServerStatus } from "../../protocol/views.ts";
 import type { Context } from "../context.ts";
+import { screenInput } from "./screen.ts";
 
 export interface ApiContext extends Context {
   /** The company that the caller's token belongs to. */
@@ -35,12 +37,19 @@ export const route = <Input>(definition: Route<Input>): Route => definition;
 
 export const queryNumber = (fallback: number): z.ZodType<number> => z.coerce.number().int().min(0).default(fallback);
 
+/** What is stored from a body is wrapped in up to this many levels more. */
+const ENVELOPE_LEVELS = 8;
+
 async function readBody(http: HonoContext): Promise<unknown> {
   const text = await http.req.text();
   try {
-    return text === "" ? {} : JSON.parse(text);
+    const body = text === "" ? {} : JSON.parse(text);
+    canonicalJson(body, ENVELOPE_LEVELS);
+    return body;
   } catch (cause) {
-    throw new BulldogError("bad_request", `The request's body is not JSON: ${(cause as Error).message}`, { cause });
+    throw new BulldogError("bad_request", `The request's body is not usable JSON: ${(cause as Error).message}`, {
+      cause,
+    });
   }
 }
 
@@ -48,6 +57,9 @@ export async function serveRoute(definition: Route, context: ApiContext, http: H
   const given = definition.method === "get" ? http.req.query() : await readBody(http);
   const parsed = definition.input?.safeParse(given);
   if (parsed?.error) throw new BulldogError("bad_request", describeInvalid(parsed.error));
-  const answer = await definition.handle({ ...context, id: http.req.param("id") ?? "", input: parsed?.data, http });
+  const id = http.req.param("id") ?? "";
+  const isAboutIssue = definition.method !== "get" && definition.path.startsWith("/issues/:id");
+  const input = parsed && isAboutIssue ? await screenInput(context, id, parsed.data as object) : parsed?.data;
+  const answer = await definition.handle({ ...context, id, input, http });
   return answer instanceof Response ? answer : http.json(answer as object);
 }

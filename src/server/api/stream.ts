@@ -6,7 +6,7 @@ import { log } from "../../host/log.ts";
 import { deferred } from "../../protocol/deferred.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueView } from "../../protocol/views.ts";
-import { type EventLine, readEvents } from "../../store/events.ts";
+import { type EventLine, mayGoOn, readEvents } from "../../store/events.ts";
 import { findIssue } from "../../store/issues.ts";
 import { loadIssueView } from "../../store/views.ts";
 import { type Call, type Route, route } from "./route.ts";
@@ -53,7 +53,7 @@ async function sendEvents({ db }: Call<unknown>, issue: IssueView, cursor: Curso
       const events = lines.map(storedEventJson);
       if (events.length > 0)
         await feed.write(`event: events\nid: ${cursor.run}:${cursor.seq}\ndata: [${events.join(",")}]\n\n`);
-      if (lines.length < PAGE) break;
+      if (!mayGoOn(lines, PAGE)) break;
       await nextTurn();
     }
   }
