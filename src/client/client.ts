@@ -3,6 +3,15 @@ import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
+import type {
+  AnswerRequest,
+  DocumentView,
+  InputReceipt,
+  InterruptRequest,
+  Notes,
+  RequestView,
+  SayRequest,
+} from "../protocol/people.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
 import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
@@ -126,6 +135,36 @@ export class BulldogClient {
     request: ResumeRequest = {},
   ): Promise<IssueView> {
     return this.#json(`${issuePath(name)}/${action}`, request);
+  }
+
+  /** Steers the agent's turn if its harness can take that, and else queues the text. The receipt says which. */
+  say(name: string, request: SayRequest): Promise<InputReceipt> {
+    return this.#json(`${issuePath(name)}/say`, request);
+  }
+
+  interrupt(name: string, request: InterruptRequest = {}): Promise<InputReceipt> {
+    return this.#json(`${issuePath(name)}/interrupt`, request);
+  }
+
+  /** The questions and permission requests that wait for a person, oldest first. */
+  requests(name: string): Promise<RequestView[]> {
+    return this.#json(`${issuePath(name)}/requests`);
+  }
+
+  answer(name: string, request: AnswerRequest): Promise<InputReceipt> {
+    return this.#json(`${issuePath(name)}/answer`, request);
+  }
+
+  notes(name: string): Promise<Notes> {
+    return this.#json(`${issuePath(name)}/notes`);
+  }
+
+  document(name: string, key: string): Promise<DocumentView> {
+    return this.#json(`${issuePath(name)}/document?key=${encodeURIComponent(key)}`);
+  }
+
+  deliverable(name: string, id: string): Promise<AsyncIterable<Uint8Array>> {
+    return this.#request(`${issuePath(name)}/deliverable?deliverableId=${encodeURIComponent(id)}`);
   }
 
   diff(name: string): Promise<AsyncIterable<Uint8Array>> {
