@@ -1,23 +1,16 @@
 // Turns the agent flags into a command that is known to exist, and the variables that go with it.
 import { existsSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { parse } from "shell-quote";
 import which from "which";
 import { findHarness } from "../drivers/harnesses.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
+import { findProgram, installFix, nodeFix } from "../drivers/home/survey.ts";
+import { Home } from "../host/home.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
+import { serverSecrets } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../protocol/issue.ts";
-
-/** Version managers find their toolchains under HOME unless told, and an agent has a HOME of its own. */
-const TOOLCHAIN_FOLDERS = {
-  RUSTUP_HOME: ".rustup",
-  PYENV_ROOT: ".pyenv",
-  VOLTA_HOME: ".volta",
-  ASDF_DATA_DIR: ".asdf",
-  MISE_DATA_DIR: ".local/share/mise",
-};
 
 function splitCommand(line: string): string[] {
   return parse(line, (name) => `$${name}`).map((word) => {
@@ -49,12 +42,13 @@ export function resolveAgent(
       `--agent ${name} takes no --base-url. Pass the agent's own variable with --env.`,
     );
   }
-  const path = which.sync(program, { nothrow: true });
+  const path = command === undefined ? findProgram(new Home(), name) : which.sync(program, { nothrow: true });
   if (!path) {
-    const fix =
-      harness.install && command === undefined ? `Install it with: ${harness.install}` : "Check --command and PATH.";
+    const fix = command === undefined ? installFix(name) : "Check --command and PATH.";
     throw new BulldogError("harness_missing", `${program} was not found. ${fix}`);
   }
+  const tooOld = command === undefined && nodeFix(name, path);
+  if (tooOld) throw new BulldogError("node_too_old", tooOld);
   return { harness: name, command: [resolve(path), ...args.map(anchor)], model, baseUrl };
 }
 
@@ -69,17 +63,12 @@ export function captureVariables({
     ...findHarness(harness).keys,
     ...loginLocations(harness),
   ]);
-  const unset = [...env, ...secrets].find((name) => process.env[name] === undefined);
+  const named = [...env, ...secrets, ...[agent, ...fallback].flatMap(serverSecrets)];
+  const unset = named.find((name) => process.env[name] === undefined);
   if (unset)
     throw new BulldogError(
       "variable_missing",
       `${unset.split("=")[0]} is not set in this shell. Export it, and pass its name alone.`,
     );
-  const toolchains = Object.entries(TOOLCHAIN_FOLDERS).map(
-    ([name, folder]) => [name, join(homedir(), folder)] as const,
-  );
-  return {
-    ...Object.fromEntries(toolchains.filter(([, folder]) => existsSync(folder))),
-    ...pickVariables(process.env, [...AMBIENT_VARIABLES, ...logins, ...env, ...secrets]),
-  };
+  return pickVariables(process.env, [...AMBIENT_VARIABLES, ...logins, ...named]);
 }

@@ -9,9 +9,11 @@ import type { AgentProfile } from "../protocol/agents.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type AgentSpec, ONE_SHOT_HARNESS } from "../protocol/issue.ts";
 import { resolveAgent } from "./agent.ts";
+import { type AssignFlags, assign } from "./assign.ts";
 import { connect } from "./connect.ts";
+import { offerInstall } from "./ready-agent.ts";
 
-export interface AgentFlags {
+export interface AgentFlags extends AssignFlags {
   command?: string;
   model?: string;
   baseUrl?: string;
@@ -25,7 +27,8 @@ export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec)
   const kept = old?.harness === harness ? old : undefined;
   const { command = kept && quote(kept.command), model = kept?.model, baseUrl = kept?.baseUrl } = flags;
   const oneShot = flags.oneShot && resolveAgent(ONE_SHOT_HARNESS, { command: flags.oneShot }).command;
-  return { ...kept, ...resolveAgent(harness, { command, model, baseUrl }), ...(oneShot && { oneShot }) };
+  const assigned = assign(harness, flags, { ...old, home: kept?.home });
+  return { ...kept, ...resolveAgent(harness, { command, model, baseUrl }), ...assigned, ...(oneShot && { oneShot }) };
 }
 
 /** Agents share an account, and so a quota and a login, when they reach the same provider with the same credentials. */
@@ -36,7 +39,7 @@ function accountOf({ agent, secrets }: ChosenAgent): string {
     ...loginLocations(agent.harness),
     ...(program ? [] : secrets),
   ]);
-  const identity = JSON.stringify([agent.baseUrl, program ?? agent.command, credentials]);
+  const identity = JSON.stringify([agent.baseUrl, agent.home, program ?? agent.command, credentials]);
   return `${agent.harness}-${createHash("sha256").update(identity).digest("hex").slice(0, 6)}`;
 }
 
@@ -55,6 +58,7 @@ export async function chooseAgent(
   defaultModel?: string,
 ): Promise<ChosenAgent> {
   const saved = Object.hasOwn(HARNESSES, name) ? undefined : await findSaved(name);
+  if (flags.command === undefined) await offerInstall(name);
   const chosen = {
     agent: saved
       ? reviseAgent(saved.agent.harness, flags, saved.agent)

@@ -48,7 +48,8 @@ export function decodeText(bytes: Uint8Array, name: string): string {
   }
 }
 
-function parseConfig(text: string, name: string): Config {
+/** Parses a JSON file that a person wrote. An error gives the line and column. */
+export function parseJsonFile<T>(schema: z.ZodType<T>, text: string, name: string): T {
   const fail = (offset: number, problem: string): never => {
     const lines = text.slice(0, offset).split("\n");
     throw new BulldogError("bad_config", `${name}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}`);
@@ -63,8 +64,8 @@ function parseConfig(text: string, name: string): Config {
         .replace(/\B[A-Z]/g, " $&")
         .toLowerCase()})`,
     );
-  const { data, error } = config.safeParse(JSON.parse(text));
-  if (data) return data;
+  const { data, error } = schema.safeParse(JSON.parse(text));
+  if (!error) return data;
   const [issue] = error.issues;
   const path = issue?.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : (issue?.path as string[]);
   return fail((tree && findNodeAtLocation(tree, path)?.parent?.offset) ?? 0, describeInvalid(error));
@@ -73,7 +74,8 @@ function parseConfig(text: string, name: string): Config {
 /** Reads the nearest `bulldog.json`, from the folder where the run started up to the repository's root. */
 export function readConfig({ root, subfolder }: Repository): Config {
   for (const name of ancestors(subfolder).map((folder) => join(folder, "bulldog.json"))) {
-    if (existsSync(join(root, name))) return parseConfig(decodeText(readFileSync(join(root, name)), name), name);
+    if (existsSync(join(root, name)))
+      return parseJsonFile(config, decodeText(readFileSync(join(root, name)), name), name);
   }
   return {};
 }

@@ -11,12 +11,14 @@ import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
 import { findRepository, type Repository, resolveCommit } from "../workspace/repository.ts";
 import { captureVariables } from "./agent.ts";
+import type { AssignFlags } from "./assign.ts";
 import { chooseAgent, requireCost } from "./choose-agent.ts";
 import { decodeText, limitSettings, readConfig } from "./config.ts";
 import { parseFlags } from "./flags.ts";
 import type { CommonOptions } from "./output.ts";
+import { findReadyAgent } from "./ready-agent.ts";
 
-export interface RunOptions extends CommonOptions, z.input<typeof limitSettings> {
+export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof limitSettings> {
   taskFile?: string;
   cwd?: string;
   from?: string;
@@ -80,7 +82,16 @@ export async function buildRequest(
     ...config,
     ...parseFlags(limitSettings, options),
   };
-  const first = await chooseAgent(options.agent ?? config.agent ?? "codex", options, config.model);
+  const first = await chooseAgent(
+    options.agent ?? config.agent ?? (await findReadyAgent(options)),
+    options,
+    config.model,
+  );
+  if (first.agent.home && !options.agent && !options.home)
+    throw new BulldogError(
+      "bad_config",
+      `bulldog.json cannot choose ${config.agent}, whose home is not private. Pass it with --agent.`,
+    );
   const others = await Promise.all((options.fallback ?? []).map((name) => chooseAgent(name)));
   const named = (field: "env" | "secrets"): string[] => [...new Set([first, ...others].flatMap((each) => each[field]))];
   const spec = parseFlags(issueSpec, {

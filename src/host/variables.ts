@@ -1,6 +1,7 @@
 // Which of the invoking shell's variables reach an agent or a check, and which of their values are secret.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { serverSecrets } from "../protocol/assigned.ts";
 import type { IssueSpec, Variables } from "../protocol/issue.ts";
 import { Redactor } from "./redact.ts";
 
@@ -32,8 +33,13 @@ export function toolchainVariables(userHome: string): Variables {
   return Object.fromEntries(folders.filter(([, folder]) => existsSync(folder)));
 }
 
-/** Knows an issue's secrets: what `--secret` names, the provider's key, and a proxy's password. */
-export function redactorFor({ env, secrets }: Pick<IssueSpec, "env" | "secrets">, variables: Variables): Redactor {
+/** Knows an issue's secrets: what `--secret` and its MCP servers name, the provider's key, and a proxy's password. */
+export function redactorFor(
+  spec: Pick<IssueSpec, "env" | "secrets"> & Partial<Pick<IssueSpec, "agent" | "fallback">>,
+  variables: Variables,
+): Redactor {
+  const { env, agent = {}, fallback = [] } = spec;
+  const secrets = [...spec.secrets, ...[agent, ...fallback].flatMap(serverSecrets)];
   // A mere word, such as `ollama`, is what local servers take in place of a key.
   const isProviderKey = (name: string, value: string): boolean =>
     (env.includes(name) ? /API_KEY$/ : /(KEY|TOKEN)$/).test(name) && !/^[A-Za-z]{0,15}$/.test(value);

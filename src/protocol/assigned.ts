@@ -13,21 +13,28 @@ const shared = {
   serialResource: absolutePath.optional(),
 };
 
-const httpServer = z.strictObject({
+/** In a header or a variable's value, `${NAME}` stands for a secret from the invoking shell. */
+const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
+
+export const httpServer = z.strictObject({
   ...shared,
   url: z.url({ protocol: /^https?$/ }),
-  /** The variable that holds a bearer token. */
-  token: variableName.optional(),
+  headers: z
+    .record(z.string().regex(/^[\w-]+$/), z.string())
+    .refine(
+      (all) => Object.entries(all).every(([name, value]) => !/auth|key|token/i.test(name) || value.match(REFERENCE)),
+      `Expected a credential as a variable, such as "Bearer \${TOKEN}", so that it is not stored`,
+    )
+    .default({}),
 });
 
-const stdioServer = z.strictObject({
+export const stdioServer = z.strictObject({
   ...shared,
   command: absolutePath,
   args: z.array(z.string()).max(100).default([]),
+  cwd: absolutePath.default("/"),
   sha256: z.string().regex(/^[0-9a-f]{64}$/, "Expected a SHA-256 as 64 lowercase hex digits"),
   env: z.record(variableName, z.string()).default({}),
-  /** Variables whose values come from the invoking shell, and are never stored with the agent. */
-  secrets: z.array(variableName).default([]),
 });
 export type StdioServer = z.infer<typeof stdioServer>;
 
@@ -50,5 +57,11 @@ export type Assigned = z.infer<typeof assigned>;
 
 /** The variables that only the assigned servers get. Neither the agent nor a check sees them. */
 export function serverSecrets({ mcpServers = [] }: Assigned): string[] {
-  return mcpServers.flatMap((server) => ("url" in server ? (server.token ?? []) : server.secrets));
+  const values = mcpServers.flatMap((server) => Object.values("url" in server ? server.headers : server.env));
+  return values.flatMap((value) => [...value.matchAll(REFERENCE)].map(([, name = ""]) => name));
+}
+
+export function fillSecrets(values: Record<string, string>, secrets: Record<string, string>): Record<string, string> {
+  const fill = (value: string): string => value.replace(REFERENCE, (_, name) => secrets[name] ?? "");
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
 }

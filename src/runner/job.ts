@@ -1,11 +1,11 @@
 // One run on this machine: checkout, the agent's session, snapshot, checks.
 import { existsSync } from "node:fs";
 import { findHarness } from "../drivers/harnesses.ts";
-import { withHome } from "../drivers/home/open.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
 import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
 import { pickVariables, redactorFor } from "../host/variables.ts";
+import { serverSecrets } from "../protocol/assigned.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { Variables } from "../protocol/issue.ts";
 import type { ControlPlanePort } from "../protocol/port.ts";
@@ -18,6 +18,7 @@ import { type CheckObserver, CheckRoom } from "../workspace/check-room.ts";
 import { runCommand } from "../workspace/command.ts";
 import type { Site } from "../workspace/place.ts";
 import { checkResult, inspect } from "../workspace/prove.ts";
+import { equip } from "./assigned/equip.ts";
 import type { EventWriter } from "./event-writer.ts";
 import { Liaison } from "./liaison.ts";
 import { frameRun, type RunOutcome, withTimeout } from "./runtime.ts";
@@ -107,15 +108,17 @@ class Job {
     const { home, issueId, spec, variables } = this.#site;
     const { session, head } = this.#context.input;
     const harness = findHarness(spec.agent.harness);
-    const missing = [...spec.env, ...spec.secrets, "PATH"].find((name) => variables[name] === undefined);
+    const missing = [...spec.env, ...spec.secrets, ...serverSecrets(spec.agent), "PATH"].find(
+      (name) => variables[name] === undefined,
+    );
     if (missing)
       throw new BulldogError("variable_missing", `The value of ${missing} is missing. Set it in your shell and retry.`);
     let { brief } = session.envelope;
     this.#events.phase("workspace_preparing");
     // That an earlier run is over on the server is no proof that its processes have left the checkout.
     if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
-    const [createBackend] = await Promise.all([
-      harness.loadDriver().then((driver) => withHome(driver, this.#site.home)),
+    const [driver] = await Promise.all([
+      harness.loadDriver(),
       this.#agentRoom.prepare(head, async ({ command }, place) => {
         this.#events.phase("setup_running");
         const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
@@ -133,8 +136,15 @@ class Job {
       }),
     ]);
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
-    const backend = createBackend({ agent: spec.agent, place: this.#agentRoom.place, login });
-    const input = { ...session, envelope: { ...session.envelope, brief } };
+    const launch = {
+      agent: spec.agent,
+      place: this.#agentRoom.place,
+      login,
+      workMode: spec.mode,
+      permissions: spec.permissions,
+    };
+    const { backend, preface } = await equip(driver, launch, this.#site, this.#events.redactor);
+    const input = { ...session, envelope: { ...session.envelope, brief: [...preface, brief].join("\n\n") } };
     const { port, checkpoint } = this.#context;
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
     return new Session(backend, input, { ...around, folders: this.#agentRoom.folders }).run(

@@ -5,11 +5,16 @@ import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } fr
 import * as z from "zod";
 import { VERSION } from "../host/install.ts";
 import { toFailure } from "../protocol/errors.ts";
-import type { Tool } from "./tool-bridge.ts";
+import type { OfferedTool, Tool } from "./tool-bridge.ts";
 
-async function callTool(tool: Tool | undefined, input: unknown): Promise<CallToolResult> {
+async function callTool(
+  tool: OfferedTool | undefined,
+  input: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<CallToolResult> {
   try {
     if (!tool) throw new Error("There is no such tool.");
+    if ("relay" in tool) return await tool.relay(input, signal);
     return { content: [{ type: "text", text: await tool.call(input) }] };
   } catch (error) {
     const text = error instanceof z.ZodError ? z.prettifyError(error) : toFailure(error).message;
@@ -29,7 +34,7 @@ const UNLISTED = [
   "additionalProperties",
 ];
 
-export function describeTool({ name, description, input }: Tool): {
+export function describeTool({ name, description, input }: Omit<Tool, "call">): {
   name: string;
   description: string;
   inputSchema: { type: "object" };
@@ -42,13 +47,20 @@ export function describeTool({ name, description, input }: Tool): {
 }
 
 /** Answers one MCP request. No state is kept between requests, so a harness may connect as often as it likes. */
-export async function serveMcp(tools: Tool[], request: IncomingMessage, response: ServerResponse): Promise<void> {
+export async function serveMcp(
+  tools: OfferedTool[],
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
   const server = new Server({ name: "paperclip", version: VERSION }, { capabilities: { tools: {} } });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(describeTool) }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }) =>
+  server.setRequestHandler(ListToolsRequestSchema, () => ({
+    tools: tools.map((tool) => ("relay" in tool ? tool : describeTool(tool))),
+  }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>
     callTool(
       tools.find(({ name }) => name === params.name),
       params.arguments ?? {},
+      signal,
     ),
   );
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });

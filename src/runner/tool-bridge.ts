@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
 import type * as z from "zod";
 import { programPath } from "../host/install.ts";
 import { rateLimit } from "../host/rate.ts";
@@ -16,11 +17,20 @@ export interface Tool {
   call(input: unknown): string | Promise<string>;
 }
 
+/** A tool of another MCP server. Its schema and its results pass through as they are. */
+export interface RelayedTool extends Pick<Listed, "name" | "inputSchema"> {
+  description: string;
+  /** `signal` aborts when the harness stops waiting. */
+  relay(input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+}
+
+export type OfferedTool = Tool | RelayedTool;
+
 const REQUESTS_PER_SECOND = 200;
 const REQUEST_BURST = 2000;
 
 /** Tools by the `Authorization` header that opens them. Tokens are random, so a look-up reveals nothing. */
-const granted = new Map<string, { tools: Tool[]; admits(): boolean }>();
+const granted = new Map<string, { tools: OfferedTool[]; admits(): boolean }>();
 let listening: Promise<Server> | undefined;
 
 async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -36,6 +46,12 @@ async function listen(): Promise<Server> {
   server.on("connection", (socket) => socket.unref());
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   return server;
+}
+
+/** Adds relayed tools to an endpoint, in place of any that it had. */
+export function relayTools({ token }: ToolEndpoint, relayed: RelayedTool[]): void {
+  const grant = granted.get(`Bearer ${token}`);
+  if (grant) grant.tools = [...grant.tools.filter((tool) => !("relay" in tool)), ...relayed];
 }
 
 /** Offers tools on this process's loopback MCP server, under a token that works until `close`. */

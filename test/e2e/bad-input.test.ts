@@ -15,7 +15,7 @@ it.each([
   { name: "an unknown flag", args: [...TASK, "--chek", "x"], says: "unknown option '--chek'" },
   { name: "an unknown command", args: ["rnu"], says: "unknown command 'rnu'" },
   { name: "an unknown agent", args: ["run", "Task", "--agent", "rover"], says: 'Unknown agent "rover"' },
-  { name: "a missing harness", args: ["run", "Task", "--agent", "codex"], says: "npm install -g @openai/codex" },
+  { name: "a missing harness", args: ["run", "Task", "--agent", "codex"], says: "bulldog setup codex" },
   { name: "acp with no command", args: ["run", "Task", "--agent", "acp"], says: "needs --command" },
   { name: "an empty check", args: [...TASK, "--check", ""], says: "--check" },
   { name: "a timeout with no unit", args: [...TASK, "--timeout", "10"], says: "--timeout: Expected a duration" },

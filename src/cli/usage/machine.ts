@@ -28,6 +28,12 @@ export function addMachine(program: Command): void {
     example: "doctor",
     from: () => import("../commands/doctor.ts"),
   });
+  define(program, "setup", {
+    usage: "setup <harness>",
+    does: "install a pinned harness in Bulldog's own folder, or log in to it",
+    example: "setup claude",
+    from: () => import("../commands/setup.ts"),
+  }).option("--login", "install nothing, and log in to a home of Bulldog's own");
   define(program, "status", {
     usage: "status",
     does: "show the local server and runner",

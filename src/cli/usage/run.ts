@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
+import { addAssignOptions } from "./assign.ts";
 import { collect, DETACH, define } from "./define.ts";
 
 export function addRun(program: Command): void {
-  define(program, "run", {
+  const run = define(program, "run", {
     usage: "run [task]",
     does: "give an agent a task and follow it to a verdict",
     example: 'run "Make the parser accept dates" --agent codex --check "npm test"',
@@ -34,4 +35,5 @@ export function addRun(program: Command): void {
     .option("--max-cost <usd>", "for the whole issue, with a harness that reports cost")
     .option("--max-time <duration>", "for all the issue's runs together (default: 8 times --timeout)")
     .addOption(new Option("--sandbox <mode>", "confine the agent and the checks").choices(["auto", "off"]));
+  addAssignOptions(run);
 }

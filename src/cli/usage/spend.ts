@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { addAssignOptions } from "./assign.ts";
 import { collect, define } from "./define.ts";
 
 const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
 const spend = (): Promise<typeof import("../commands/spend.ts")> => import("../commands/spend.ts");
 
 function addProfileOptions(command: Command): void {
-  command
+  addAssignOptions(command)
     .option("--agent, --harness <name>", "the harness (default: codex)")
     .option("--command <line>", "the harness's executable and leading arguments")
     .option("--model <id>", "the model, passed to the harness unchanged")

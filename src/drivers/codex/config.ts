@@ -12,7 +12,7 @@ export function codexConfig(
   if (!usesLogin && !hasKey && !agent.baseUrl && !agent.home) {
     throw new BulldogError(
       "provider_login",
-      "Codex is not logged in. Run `bulldog setup codex`, or set OPENAI_API_KEY.",
+      "Codex is not logged in. Run `bulldog setup codex --login`, or set OPENAI_API_KEY.",
     );
   }
   const provider = {

@@ -2,12 +2,13 @@
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
 import { userInfo } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Home } from "../../host/home.ts";
 import type { Place } from "../../host/launch.ts";
 import { pickVariables } from "../../host/variables.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { Variables } from "../../protocol/issue.ts";
+import { closingWith } from "../closing.ts";
 import { type Driver, findHarness, type HarnessLaunch } from "../harnesses.ts";
 import { makeFolders, remove, replace } from "./files.ts";
 import { fileStore, findLogin, harnessFolder, holdsLogin, type LoginStore } from "./login.ts";
@@ -80,7 +81,7 @@ async function openPrivate(launch: HarnessLaunch, profile: HomeProfile, home: Ho
 
 /** Refuses a prepared home that another account could read or swap. */
 export function requirePrepared(path: string): void {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const stats = lstatSync(resolve(path), { throwIfNoEntry: false });
   const refuse = (reason: string): never => {
     throw new BulldogError("home_refused", `The home ${path} ${reason}`);
   };
@@ -129,19 +130,14 @@ export function withHome(driver: Driver, home: Home = new Home()): Driver {
     kind: driver(launch).kind,
     async openSession(input) {
       const profile = homeProfile(launch.agent.harness);
-      const opened = profile ? await openHome(launch, profile, home) : { env: {}, writable: [], usesLogin: false };
-      let left: Promise<void> | undefined;
-      const leave = (): Promise<void> | undefined => (left ??= opened.close?.());
-      try {
-        const place = enter(launch, profile, opened);
-        const session = await driver({ ...launch, place, usesLogin: opened.usesLogin }).openSession(input);
-        const close = session.close.bind(session);
-        session.close = () => close().finally(leave);
-        return session;
-      } catch (error) {
-        await leave();
-        throw error;
-      }
+      const opened: OpenHome = profile
+        ? await openHome(launch, profile, home)
+        : { env: {}, writable: [], usesLogin: false };
+      const inHome = { ...launch, place: enter(launch, profile, opened), usesLogin: opened.usesLogin };
+      return closingWith(
+        () => driver(inHome).openSession(input),
+        () => opened.close?.(),
+      );
     },
   });
 }

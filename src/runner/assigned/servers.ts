@@ -1,0 +1,136 @@
+// The runner is the MCP client of each assigned server, and offers their tools on its own bridge. So they work for
+// every harness alike, and their credentials never enter the sandbox.
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import {
+  type CallToolResult,
+  CallToolResultSchema,
+  type Tool as Listed,
+  McpError,
+} from "@modelcontextprotocol/sdk/types.js";
+import { VERSION } from "../../host/install.ts";
+import type { Redactor } from "../../host/redact.ts";
+import { fillSecrets, type McpServer } from "../../protocol/assigned.ts";
+import { BulldogError, toFailure } from "../../protocol/errors.ts";
+import type { Variables } from "../../protocol/issue.ts";
+import type { RelayedTool } from "../tool-bridge.ts";
+import { markerOf, takeTurn } from "./serial.ts";
+import { type LocalTransport, localTransport } from "./stdio.ts";
+
+/** The run's own timeout bounds a call. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+/** How long a serialized call may still take once its run is over. */
+const ANSWER_GRACE_MS = 5000;
+const MAX_TOOLS = 100_000;
+/** Providers take 64 characters, and harnesses put up to 16 in front. */
+const MAX_NAME = 48;
+
+export interface Surroundings {
+  variables: Variables;
+  mark: string;
+  redactor: Redactor;
+}
+
+function toolName(server: string, tool: string): string {
+  const name = `${server}__${tool}`;
+  if (name.length <= MAX_NAME && /^\w+$/.test(name) && !server.includes("__")) return name;
+  const hash = createHash("sha256").update(`${server}/${tool}`).digest("hex").slice(0, 8);
+  return `${name.replace(/\W/g, "_").slice(0, MAX_NAME - 9)}_${hash}`;
+}
+
+/** Codex drops a result's images when it has structured content too, so that goes as text. */
+function keepImages(result: CallToolResult): CallToolResult {
+  const { structuredContent, content, ...rest } = result;
+  if (!structuredContent || !content.some(({ type }) => type === "image")) return result;
+  return { ...rest, content: [...content, { type: "text", text: JSON.stringify(structuredContent) }] };
+}
+
+export class AssignedServer {
+  readonly #server: McpServer;
+  readonly #redactor: Redactor;
+  readonly #transport: LocalTransport;
+  readonly #client = new Client({ name: "bulldog", version: VERSION });
+  readonly #closing = new AbortController();
+  #serialCall: Promise<unknown> = Promise.resolve();
+
+  constructor(server: McpServer, { variables, mark, redactor }: Surroundings) {
+    this.#server = server;
+    this.#redactor = redactor;
+    if ("url" in server) {
+      const headers = fillSecrets(server.headers, variables);
+      this.#transport = new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } });
+    } else this.#transport = localTransport(server, variables, mark);
+  }
+
+  /** Connects, and returns the server's tools. */
+  async open(signal: AbortSignal): Promise<RelayedTool[]> {
+    const { name, serialResource } = this.#server;
+    try {
+      if (serialResource) markerOf(serialResource);
+      await this.#client.connect(this.#transport, { signal });
+      return (await this.#list(signal)).map((tool) => ({
+        name: toolName(name, tool.name),
+        description: tool.description ?? "",
+        inputSchema: tool.inputSchema,
+        relay: (input, callSignal) => this.#relay(tool.name, input, callSignal),
+      }));
+    } catch (cause) {
+      signal.throwIfAborted();
+      const reason = `${toFailure(cause).message} ${this.#transport.errors?.text ?? ""}`.trim();
+      throw new BulldogError("mcp_unavailable", `The MCP server ${name} cannot be used: ${reason}`, { cause });
+    }
+  }
+
+  async #list(signal: AbortSignal): Promise<Listed[]> {
+    let tools: Listed[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = await this.#client.listTools({ cursor }, { signal });
+      tools = tools.concat(page.tools);
+      cursor = page.nextCursor;
+      if (tools.length > MAX_TOOLS) throw new Error(`It lists more than ${MAX_TOOLS} tools.`);
+    } while (cursor);
+    return tools;
+  }
+
+  async #relay(name: string, input: Record<string, unknown>, given: AbortSignal): Promise<CallToolResult> {
+    const send = (signal?: AbortSignal): Promise<CallToolResult> =>
+      this.#client.request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, {
+        signal,
+        timeout: NO_TIMEOUT,
+      });
+    const signal = AbortSignal.any([given, this.#closing.signal]);
+    const { serialResource } = this.#server;
+    const result = await (serialResource ? this.#inTurn(serialResource, signal, send) : send(signal)).catch((error) => {
+      throw new Error(this.#redactor.text(toFailure(error).message));
+    });
+    return this.#redactor.value(keepImages(result));
+  }
+
+  /** A call that was sent is never cancelled: that would not prove that its work has stopped. */
+  async #inTurn(socket: string, signal: AbortSignal, send: () => Promise<CallToolResult>): Promise<CallToolResult> {
+    const release = await takeTurn(socket, signal);
+    if (!this.#client.transport) {
+      release(true);
+      throw new Error("The server has ended.");
+    }
+    const call = send();
+    this.#serialCall = call
+      .then(
+        () => true,
+        (error) => error instanceof McpError && this.#client.transport !== undefined,
+      )
+      .then(release);
+    await this.#serialCall;
+    return call;
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    const answered = this.#serialCall.catch(() => {});
+    await Promise.race([answered, sleep(ANSWER_GRACE_MS, undefined, { ref: false })]);
+    await this.#transport.close();
+  }
+}
