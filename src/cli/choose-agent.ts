@@ -1,9 +1,11 @@
 // Turns a name given to `--agent` or `--fallback` into an agent: a harness, or a saved agent.
 
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { quote } from "shell-quote";
 import { findHarness, HARNESSES } from "../drivers/harnesses.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
+import { Home } from "../host/home.ts";
 import { pickVariables } from "../host/variables.ts";
 import type { AgentProfile } from "../protocol/agents.ts";
 import { BulldogError } from "../protocol/errors.ts";
@@ -44,7 +46,7 @@ function accountOf({ agent, secrets }: ChosenAgent): string {
 }
 
 async function findSaved(name: string): Promise<AgentProfile> {
-  const saved = await (await connect()).listAgents();
+  const saved = existsSync(new Home().root) ? await (await connect()).listAgents() : [];
   const found = saved.find((each) => each.name === name);
   if (found) return found;
   const known = [...Object.keys(HARNESSES), ...saved.map((each) => each.name)];

@@ -26,6 +26,7 @@ export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof l
   command?: string;
   model?: string;
   baseUrl?: string;
+  oneShot?: string;
   fallback?: string[];
   mode?: WorkMode;
   permissions?: PermissionMode;

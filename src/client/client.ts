@@ -14,7 +14,7 @@ import type {
 } from "../protocol/people.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
 import type { SettingKey, Settings } from "../protocol/settings.ts";
-import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
+import type { BudgetsView, RunnerView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
 import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
@@ -97,6 +97,15 @@ export class BulldogClient {
 
   actOnAgent(name: string, action: "pause" | "resume" | "remove"): Promise<AgentView> {
     return this.#json(`${agentPath(name)}/${action}`, {});
+  }
+
+  listRunners(): Promise<RunnerView[]> {
+    return this.#json("/runners");
+  }
+
+  /** The latest runs of all issues, newest first. */
+  listRuns({ limit = 50 }: { limit?: number } = {}): Promise<(RunView & { issueKey: string; agent: string })[]> {
+    return this.#json(`/heartbeat-runs?limit=${limit}`);
   }
 
   getBudgets(): Promise<BudgetsView> {

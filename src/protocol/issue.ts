@@ -58,7 +58,7 @@ export const limits = z.strictObject({
   checkTimeoutMs: duration.default(600_000),
   maxTokens: positive.default(5_000_000),
   maxCostUsd: z.number().positive().optional(),
-  /** For all runs together. Absent means eight times `timeoutMs`. */
+  /** For all runs together. Absent means 8 hours, or eight times a longer `timeoutMs`. */
   maxTimeMs: positive.optional(),
 });
 export type Limits = z.infer<typeof limits>;
@@ -75,6 +75,8 @@ export const issueSpec = z.strictObject({
   after: z.array(name(160)).max(100).default([]),
   /** The id of the issue that delegated this one. */
   parent: name(160).optional(),
+  /** Every run takes the agent's one-shot command. It is set on an issue made while the `native` setting is off. */
+  oneShot: z.boolean().default(false),
   workspace: workspaceSpec,
   checks: z.array(commandLine).max(50).default([]),
   /** Absent means the install command that the lockfile implies; "" means none. */

@@ -35,11 +35,13 @@ export const sessionInput = z.strictObject({
   unread: z.array(z.strictObject({ messageId: id, text: z.string() })).optional(),
   timeoutMs: natural,
   tokensLeft: natural,
+  costLeftUsd: z.number().optional(),
 });
 export type SessionInput = z.infer<typeof sessionInput>;
 
 /** The payload of `run.prepare`: a closed description of one run. */
 export const runInput = z.strictObject({
+  mode: z.enum(["native", "legacy"]).default("native"),
   session: sessionInput,
   spec: issueSpec,
   /** The issue's latest snapshot, from which a lost checkout is rebuilt. */

@@ -1,4 +1,5 @@
 // What the API says of budgets, use and the reasons why work waits.
+import type { Failure } from "./errors.ts";
 
 /** `legacy` is the one-shot mode. */
 export type RuntimeMode = "native" | "legacy";
@@ -52,4 +53,24 @@ export interface BudgetsView {
   /** The company's, whose `agent` is null, and then each saved agent's. */
   budgets: { agent: string | null; limits: DailyLimits; used: Spend }[];
   parked: (Delay & { account: string })[];
+}
+
+/** Sums of fractions of a cent are not exact in binary. */
+export const COST_EPSILON = 1e-9;
+
+/** The failure that goes with an issue's limit of which nothing is left. */
+export function overspent({ tokens = 1, costUsd = null, timeMs = 1 }: Partial<Spend>): Failure | undefined {
+  const spent = (code: string, what: string): Failure => ({ code, message: `The issue has used up its ${what}.` });
+  if (tokens <= 0) return spent("token_budget_spent", "tokens (--max-tokens)");
+  if (costUsd !== null && costUsd < COST_EPSILON) return spent("cost_budget_spent", "money (--max-cost)");
+  return timeMs <= 0 ? spent("time_budget_spent", "time (--max-time)") : undefined;
+}
+
+export const isBudgetStop = ({ code }: Failure): boolean => code.endsWith("_budget_spent");
+
+export interface RunnerView {
+  id: string;
+  running: number;
+  /** When it first connected. */
+  createdAt: string;
 }

@@ -21,6 +21,7 @@ import { checkResult, inspect } from "../workspace/prove.ts";
 import { equip } from "./assigned/equip.ts";
 import type { EventWriter } from "./event-writer.ts";
 import { Liaison } from "./liaison.ts";
+import { runOneShot } from "./one-shot.ts";
 import { frameRun, type RunOutcome, withTimeout } from "./runtime.ts";
 import { cutShort, Session, type SessionOutcome } from "./session.ts";
 
@@ -61,6 +62,8 @@ class Job {
   readonly #checkRoom: CheckRoom;
   /** Ends the run from within: when it is over, or when the checks show that no work could pass them. */
   readonly #stop = new AbortController();
+  /** Ends the agent's part alone, when the server finds a budget spent. */
+  readonly #halt = new AbortController();
   readonly #signal: AbortSignal;
   #baseline: Promise<Receipt[]> | undefined;
 
@@ -69,7 +72,10 @@ class Job {
     this.#site = site;
     this.#events = events;
     this.#liaison = new Liaison(events, context.input.session.unread);
-    context.onCommand((command) => this.#liaison.obey(command));
+    context.onCommand(async (command) => {
+      if (command.type !== "turn.stop") return this.#liaison.obey(command);
+      this.#halt.abort(new BulldogError(String(command.payload.code), String(command.payload.message)));
+    });
     this.#agentRoom = new AgentRoom(site);
     this.#checkRoom = new CheckRoom(site, checkEvents(events));
     this.#signal = AbortSignal.any([signal, this.#stop.signal]);
@@ -81,7 +87,7 @@ class Job {
     const outcome = recovered
       ? (recovered.outcome ?? cutShort(this.#signal.reason ?? lost))
       : await withTimeout(input.session.timeoutMs, this.#liaison, this.#signal, (signal) =>
-          this.#converse(signal),
+          this.#converse(AbortSignal.any([signal, this.#halt.signal])),
         ).catch(cutShort);
     let proof: Proof | undefined;
     try {
@@ -106,7 +112,7 @@ class Job {
 
   async #converse(signal: AbortSignal): Promise<SessionOutcome> {
     const { home, issueId, spec, variables } = this.#site;
-    const { session, head } = this.#context.input;
+    const { session, head, mode } = this.#context.input;
     const harness = findHarness(spec.agent.harness);
     const missing = [...spec.env, ...spec.secrets, ...serverSecrets(spec.agent), "PATH"].find(
       (name) => variables[name] === undefined,
@@ -118,7 +124,7 @@ class Job {
     // That an earlier run is over on the server is no proof that its processes have left the checkout.
     if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
     const [driver] = await Promise.all([
-      harness.loadDriver(),
+      mode === "native" && harness.loadDriver(),
       this.#agentRoom.prepare(head, async ({ command }, place) => {
         this.#events.phase("setup_running");
         const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
@@ -135,6 +141,13 @@ class Job {
         return outcome;
       }),
     ]);
+    if (!driver) {
+      const { place } = this.#agentRoom;
+      const env = { ...pickVariables(variables, harness.keys), ...place.env };
+      const prompt = [spec.task, session.envelope.update].filter(Boolean).join("\n\n");
+      void this.#checkBase();
+      return runOneShot(spec.agent.command, { ...place, env }, prompt, this.#events, signal);
+    }
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const launch = {
       agent: spec.agent,

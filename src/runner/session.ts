@@ -15,6 +15,7 @@ import type { PrpCapabilities, PrpIdentity } from "../protocol/prp/fixture.ts";
 import type { RunResult, TurnState } from "../protocol/prp/result.ts";
 import { billableTokens, type UsageReport } from "../protocol/prp/usage.ts";
 import type { SessionInput } from "../protocol/run-input.ts";
+import { isBudgetStop, overspent } from "../protocol/spend.ts";
 import { clip } from "../protocol/text.ts";
 import type { EventWriter } from "./event-writer.ts";
 import type { Liaison } from "./liaison.ts";
@@ -258,7 +259,7 @@ export class Session {
     }
     const { result } = this.#toolbox;
     // Work that was reported is checked even if its last tokens went over the budget.
-    const spentAfterReport = result && this.#signal.reason === this.#overBudget.signal.reason;
+    const spentAfterReport = result && isBudgetStop(toFailure(this.#signal.reason));
     if (this.#signal.aborted && !spentAfterReport) return cutShort(this.#signal.reason, result);
     if (outcome.state === "failed") return { turnState: "failed", result, failure: outcome.failure };
     if (outcome.state === "completed" || result) return { turnState: outcome.state, result };
@@ -282,7 +283,9 @@ export class Session {
       eventType: "usage.reported",
       payload: { usage, costKnown: meter.costKnown } satisfies UsageReport,
     });
-    if (billableTokens(meter.run) < this.#input.tokensLeft) return;
-    this.#overBudget.abort(new BulldogError("token_budget_spent", "The issue has used up its tokens (--max-tokens)."));
+    const { tokensLeft, costLeftUsd } = this.#input;
+    const costUsd = costLeftUsd === undefined ? null : costLeftUsd - meter.run.providerCostUsd;
+    const spent = overspent({ tokens: tokensLeft - billableTokens(meter.run), costUsd });
+    if (spent) this.#overBudget.abort(new BulldogError(spent.code, spent.message));
   }
 }

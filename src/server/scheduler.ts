@@ -1,14 +1,16 @@
 import type { LocalEnvironment } from "../environments/local.ts";
 import { log } from "../host/log.ts";
+import { startNextRun } from "../store/dispatch.ts";
 import { openFinalizations } from "../store/finalizations.ts";
-import { countWork, startNextRun } from "../store/runs.ts";
+import { noteDelays } from "../store/queue.ts";
+import { countWork } from "../store/runs.ts";
 import { brief } from "./brief.ts";
 import type { Context } from "./context.ts";
 import { finalize } from "./finalizer.ts";
 import type { RunnerHub } from "./runner-hub.ts";
 import type { Tickets } from "./tickets.ts";
+import { Warden } from "./warden.ts";
 
-const CONCURRENCY = 4;
 const SWEEP_MS = 250;
 
 export interface Fleet {
@@ -27,6 +29,7 @@ export class Scheduler {
   readonly #context: Context;
   readonly #fleet: Fleet;
   readonly #finalizing = new Set<string>();
+  readonly #warden: Warden;
   #isPassing = false;
   #isDue = false;
   #isStopped = false;
@@ -34,6 +37,7 @@ export class Scheduler {
   constructor(context: Context, fleet: Fleet) {
     this.#context = context;
     this.#fleet = fleet;
+    this.#warden = new Warden(context.db);
     const poke = (): void => void this.#run();
     context.changes.on("work", poke).once("stopping", () => {
       this.#isStopped = true;
@@ -61,10 +65,14 @@ export class Scheduler {
     this.busyAt = Date.now();
     await this.#finalizeAll();
     const { runnerId } = hub;
-    if (!runnerId) return environment.ensureRunner(() => tickets.issue());
-    const started = queued > 0 && (await startNextRun(db, { runnerId, concurrency: CONCURRENCY, brief }));
+    const tell = (issueId: string): void => changes.state(issueId);
+    if (!runnerId) environment.ensureRunner(() => tickets.issue());
+    const started = runnerId && queued > 0 && (await startNextRun(db, { runnerId, brief, onSpent: tell }));
+    if (runnerId && running > 0) await this.#warden.round(runnerId);
     await hub.sendCommands();
-    if (started) changes.state(started.issue_id);
+    // A start brings on the next pass, so reasons are noted only once no more can start.
+    if (started) tell(started.issue_id);
+    else if (queued > 0) (await noteDelays(db)).forEach(tell);
   }
 
   async #finalizeAll(): Promise<void> {

@@ -13,7 +13,13 @@ export async function ensureAgent(tx: Db, companyId: string, agent: AgentSpec): 
   const id = `agent-${(await digest([companyId, agent.name ?? agent])).slice(0, 24)}`;
   await tx
     .insertInto("agents")
-    .values({ id, company_id: companyId, spec_json: canonicalJson(agent), created_at: now() })
+    .values({
+      id,
+      company_id: companyId,
+      label: agent.name ?? escapeId(agent.harness),
+      spec_json: canonicalJson(agent),
+      created_at: now(),
+    })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return id;

@@ -1,5 +1,6 @@
 import { BulldogError } from "../protocol/errors.ts";
-import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
+import { type AgentSpec, type IssueSpec, ONE_SHOT_HARNESS } from "../protocol/issue.ts";
+import type { RuntimeMode } from "../protocol/spend.ts";
 import { ensureAgent } from "./agents.ts";
 import { type Db, escapeId, type Row } from "./tables.ts";
 
@@ -7,7 +8,19 @@ import { type Db, escapeId, type Row } from "./tables.ts";
 export interface Candidate {
   id: string;
   account: string;
-  hasOneShot: boolean;
+  /** The modes that it can run in, the preferred one first. */
+  modes: RuntimeMode[];
+}
+
+export type Lane = Pick<Row<"issues">, "company_id" | "agent_id" | "lane_json">;
+
+export const laneOf = ({ lane_json }: Lane): Candidate[] => JSON.parse(lane_json);
+
+/** A one-shot command cannot be held to a work mode or made to ask, so it stands in only where neither is wanted. */
+export function modesOf(spec: IssueSpec, agent: AgentSpec = spec.agent): RuntimeMode[] {
+  if (spec.oneShot || agent.harness === ONE_SHOT_HARNESS) return ["legacy"];
+  const canStandIn = agent.oneShot && spec.mode === "standard" && spec.permissions === "approve-all";
+  return canStandIn ? ["native", "legacy"] : ["native"];
 }
 
 export const agentsOf = ({ agent, fallback }: IssueSpec): AgentSpec[] => [agent, ...fallback];
@@ -32,7 +45,7 @@ export async function assignAgent(
   const lane: Candidate[] = [];
   for (const agent of agentsOf(spec)) {
     const id = await ensureAgent(tx, companyId, agent);
-    lane.push({ id, account: agent.account ?? escapeId(agent.harness), hasOneShot: agent.oneShot !== undefined });
+    lane.push({ id, account: agent.account ?? escapeId(agent.harness), modes: modesOf(spec, agent) });
   }
   return {
     agent_id: (lane[0] as Candidate).id,

@@ -1,16 +1,10 @@
 import { sql } from "kysely";
-import type { Contract } from "../protocol/authority.ts";
 import { BulldogError } from "../protocol/errors.ts";
-import type { IssueSpec } from "../protocol/issue.ts";
 import type { OpenRunInput } from "../protocol/port.ts";
-import type { ModelEnvelope, RunIdentity, RunInput } from "../protocol/run-input.ts";
-import { budgetLeft } from "./budget.ts";
+import type { RunIdentity } from "../protocol/run-input.ts";
 import { queueCommand } from "./commands.ts";
-import { currentContract } from "./issues.ts";
-import { bindingMismatch, lockBoundRun, lockIssue, lockRun, ownedBy, type RunBinding } from "./rows.ts";
-import { type Db, escapeId, fromJson, now, type Row } from "./tables.ts";
-
-const MODE_RESOLVER_VERSION = "native-only-v1";
+import { bindingMismatch, lockBoundRun, lockRun, type RunBinding } from "./rows.ts";
+import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 export function identityOf(run: Row<"runs">): RunIdentity {
   return {
@@ -56,83 +50,6 @@ export async function countWork(db: Db): Promise<{ running: number; queued: numb
   return { running: running.count, queued: queued.count };
 }
 
-export interface Dispatch {
-  runnerId: string;
-  concurrency: number;
-  brief(spec: IssueSpec): ModelEnvelope["brief"];
-}
-
-/** The one gate through which every run starts. Takes the oldest due wake, if there is room. */
-export function startNextRun(db: Db, dispatch: Dispatch): Promise<Row<"runs"> | undefined> {
-  return db.transaction().execute(async (tx) => {
-    const queued = tx.selectFrom("wakes").selectAll().where("state", "=", sql.lit("queued"));
-    const wake = await queued.where("not_before", "<=", now()).orderBy("not_before").limit(1).executeTakeFirst();
-    if (!wake || (await countWork(tx)).running >= dispatch.concurrency) return undefined;
-    const issue = await lockIssue(tx, wake.issue_id);
-    const claim = tx
-      .updateTable("wakes")
-      .set({ state: "started" })
-      .where("id", "=", wake.id)
-      .where("state", "=", "queued");
-    if (!(await claim.returning("id").executeTakeFirst())) return undefined;
-
-    const [contract, earlier] = [await currentContract(tx, issue.id), await listRuns(tx, issue.id)];
-    const run = await tx
-      .insertInto("runs")
-      .values({
-        ...ownedBy(wake),
-        id: crypto.randomUUID(),
-        number: earlier.length + 1,
-        agent_id: issue.agent_id,
-        session_id: earlier[0]?.session_id ?? crypto.randomUUID(),
-        runner_id: dispatch.runnerId,
-        contract_id: contract.id,
-        wake: wake.kind,
-        message_json: wake.message_json,
-        account: issue.harness,
-        runtime_mode: "native",
-        runtime_mode_resolver_version: MODE_RESOLVER_VERSION,
-        status: "running",
-      })
-      .returningAll()
-      .executeTakeFirstOrThrow();
-    const moved = issue.status === "todo" && {
-      status: "in_progress" as const,
-      status_version: issue.status_version + 1,
-    };
-    await tx
-      .updateTable("issues")
-      .set({ checkout_run_id: run.id, ...moved })
-      .where("id", "=", issue.id)
-      .execute();
-    await queueCommand(
-      tx,
-      run.id,
-      "run.prepare",
-      describeRun(issue, JSON.parse(contract.contract_json), [...earlier, run], dispatch),
-    );
-    return run;
-  });
-}
-
-function describeRun(issue: Row<"issues">, contract: Contract, runs: Row<"runs">[], { brief }: Dispatch): RunInput {
-  const run = runs.at(-1) as Row<"runs">;
-  const spec: IssueSpec = JSON.parse(issue.spec_json);
-  return {
-    spec,
-    head: issue.head_commit ?? spec.workspace.base,
-    baseline: fromJson(issue.baseline_json) ?? [],
-    session: {
-      identity: identityOf(run),
-      envelope: { brief: brief(spec), update: fromJson(run.message_json) },
-      contract: { revision: String(contract.revision), criterionIds: contract.criteria.map(({ id }) => id) },
-      conversation: fromJson(issue.conversation_json),
-      timeoutMs: spec.limits.timeoutMs,
-      tokensLeft: Math.max(0, budgetLeft(spec.limits, runs).tokens),
-    },
-  };
-}
-
 /** Admits one source of events to a run whose identity it gives rightly. */
 export function openRun(db: Db, binding: RunBinding, { identity, sourceInstanceId }: OpenRunInput): Promise<void> {
   return db.transaction().execute(async (tx) => {
@@ -173,5 +90,6 @@ export function unfinishedRuns(db: Db): Promise<{ id: string; runner_id: string;
     .where("runs.status", "=", sql.lit("running"))
     .where("commands.type", "=", "run.prepare")
     .where("finalization.run_id", "is", null)
+    .where("one_shot_json", "is", null)
     .execute();
 }

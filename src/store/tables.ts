@@ -18,7 +18,7 @@ interface Owned {
 export interface Tables extends SpendTables, ToolTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
-  agents: { id: string; company_id: string; spec_json: string; created_at: string };
+  agents: { id: string; company_id: string; label: string; spec_json: string; created_at: string };
   issues: Omit<Owned, "issue_id"> & {
     id: string;
     key: string;

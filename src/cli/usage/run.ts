@@ -16,6 +16,7 @@ export function addRun(program: Command): void {
     .option("--agent <name>", "a harness (default: codex), process for a one-shot command, or a saved agent")
     .option("--fallback <name>", "an agent to move to when the quota runs out (repeatable)", collect)
     .option("--command <line>", "the harness's executable and leading arguments")
+    .option("--one-shot <line>", "the command to run in the agent's place while the native setting is off")
     .option("--model <id>", "the model, passed to the harness unchanged")
     .option("--base-url <url>", "a custom endpoint for the model")
     .option("--env <name>", "pass a variable to the agent and the checks (repeatable)", collect)
@@ -33,7 +34,7 @@ export function addRun(program: Command): void {
     .option("--check-timeout <duration>", "for each check and set-up (default: 10m)")
     .option("--max-tokens <n>", "for the whole issue, cache reads aside (default: 5M)")
     .option("--max-cost <usd>", "for the whole issue, with a harness that reports cost")
-    .option("--max-time <duration>", "for all the issue's runs together (default: 8 times --timeout)")
+    .option("--max-time <duration>", "for all the issue's runs together (default: 8h)")
     .addOption(new Option("--sandbox <mode>", "confine the agent and the checks").choices(["auto", "off"]));
   addAssignOptions(run);
 }

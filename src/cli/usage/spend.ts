@@ -44,6 +44,12 @@ function addAgents(program: Command): void {
 
 export function addSpend(program: Command): void {
   addAgents(program);
+  define(program, "usage", {
+    usage: "usage",
+    does: "show tokens, cost and time by day and agent",
+    example: "usage --days 30",
+    from: spend,
+  }).option("--days <n>", "how far back to look", "7");
   define(program, "settings", {
     usage: "settings [get|set|reset] [key] [value]",
     does: "show the settings, or change one",

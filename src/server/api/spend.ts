@@ -1,8 +1,13 @@
+import * as z from "zod";
 import { agentProfile } from "../../protocol/agents.ts";
 import { settingsChange } from "../../protocol/settings.ts";
 import { addAgent, changeAgent, findAgent, listAgents, removeAgent } from "../../store/agents.ts";
+import { Gate } from "../../store/gate.ts";
+import { listRunners, recentRuns } from "../../store/live-runs.ts";
 import { readSettings, writeSettings } from "../../store/settings.ts";
-import { type Route, route } from "./route.ts";
+import { usageByDay } from "../../store/usage.ts";
+import { toRunView } from "../../store/views.ts";
+import { queryNumber, type Route, route } from "./route.ts";
 
 export const spendRoutes: Route[] = [
   route({
@@ -61,5 +66,36 @@ export const spendRoutes: Route[] = [
     path: "/agents/:id/remove",
     summary: "Forget a saved agent that has no open issue",
     handle: ({ db, companyId, id }) => removeAgent(db, companyId, id),
+  }),
+  route({
+    method: "get",
+    path: "/budgets",
+    summary: "Today's use against each daily budget, and the accounts that are parked",
+    handle: async ({ db, companyId }) => (await Gate.read(db, companyId)).view,
+  }),
+  route({
+    method: "get",
+    path: "/usage",
+    summary: "Tokens, cost and time by UTC day, agent and mode",
+    input: z.object({ days: z.coerce.number().int().min(1).max(3660).default(30) }),
+    handle: ({ db, companyId, input }) => usageByDay(db, companyId, input.days),
+  }),
+  route({
+    method: "get",
+    path: "/runners",
+    summary: "The runners that hold a lease, and how many of the company's runs each has",
+    handle: ({ db, companyId }) => listRunners(db, companyId),
+  }),
+  route({
+    method: "get",
+    path: "/heartbeat-runs",
+    summary: "The latest runs, newest first, 1,000 at most",
+    input: z.object({ limit: queryNumber(50) }),
+    handle: async ({ db, companyId, input }) =>
+      (await recentRuns(db, companyId, Math.min(input.limit, 1000))).map((run) => ({
+        ...toRunView(run),
+        issueKey: run.key,
+        agent: run.label,
+      })),
   }),
 ];

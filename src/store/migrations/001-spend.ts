@@ -17,6 +17,7 @@ export const statements: string[] = [
     failure_json text NOT NULL,
     until text,
     PRIMARY KEY (company_id, account))`,
+  "ALTER TABLE agents ADD COLUMN label text",
   "ALTER TABLE issues ADD COLUMN lane_json text",
   "ALTER TABLE issues ADD COLUMN budget_issue_id text",
   "CREATE INDEX issues_by_budget ON issues (budget_issue_id)",
@@ -26,4 +27,5 @@ export const statements: string[] = [
   "ALTER TABLE runs ADD COLUMN active_ms bigint NOT NULL DEFAULT 0",
   "ALTER TABLE runs ADD COLUMN one_shot_json text",
   "CREATE INDEX runs_by_end ON runs (company_id, ended_at)",
+  "CREATE INDEX runs_by_age ON runs (company_id, created_at)",
 ];

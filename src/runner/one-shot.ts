@@ -1,0 +1,41 @@
+import { describeExit, launch, type Place, Tail } from "../host/launch.ts";
+import { deferred } from "../protocol/deferred.ts";
+import type { EventWriter } from "./event-writer.ts";
+import type { SessionOutcome } from "./session.ts";
+
+/**
+ * Runs a command that speaks no protocol: the prompt goes to its stdin, and its exit code says how the run went.
+ * What it prints is logged as text and never read, so no output can pass for a report.
+ */
+export async function runOneShot(
+  command: string[],
+  place: Place,
+  prompt: string,
+  events: EventWriter,
+  signal: AbortSignal,
+): Promise<SessionOutcome> {
+  signal.throwIfAborted();
+  events.phase("agent_working");
+  // One stream keeps the order of the output, and a secret in one piece for the redactor.
+  const child = launch(["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", ...command], place);
+  const sandboxErrors = new Tail(4000, child.stderr);
+  const aborted = deferred();
+  signal.addEventListener("abort", () => aborted.resolve(), { once: true });
+  child.stdin.end(`${prompt}\n`);
+  const log = async (): Promise<void> => {
+    for await (const text of child.stdout.setEncoding("utf8")) {
+      events.emit({ eventType: "item.delta", itemId: "output", payload: { text } });
+      await Promise.race([events.backpressure(), aborted.promise]);
+    }
+  };
+  const logged = log().catch(() => {});
+  await Promise.race([child.exited, aborted.promise]);
+  await child.stop();
+  await Promise.race([logged, aborted.promise]);
+  child.stdout.destroy();
+  signal.throwIfAborted();
+  const exit = await child.exited;
+  if (exit.code === 0) return { turnState: "completed", result: null };
+  const message = `The command ${describeExit(exit)}. ${sandboxErrors.text}`.trim();
+  return { turnState: "failed", result: null, failure: { code: "command_failed", message } };
+}
