@@ -1,142 +1,230 @@
 // The arbiter: a pure function from an assessment to a decision. The first line that matches wins.
-import type { Assessment, Decision, Effect, ReasonCode, WakeKind } from "../protocol/authority.ts";
+import {
+  type Assessment,
+  type CancelScope,
+  type Decision,
+  type Effect,
+  isTerminal,
+  type ReasonCode,
+} from "../protocol/authority.ts";
+import { BOARD } from "../protocol/contract.ts";
+import { BulldogError } from "../protocol/errors.ts";
 import type { IssueStatus } from "../protocol/issue.ts";
-import { repairMessage, retryMessage, yieldMessage } from "./feedback.ts";
-
-const OWNER = "you";
-const RETRY_DELAY_MS = 500;
-
-/** Failures that a new run may well not meet. Any other waits for a person. */
-const TRANSIENT = new Set([
-  "harness_exited",
-  "harness_error",
-  "provider_error",
-  "turn_interrupted",
-  "runner_restarted",
-  "runner_lost",
-]);
-
-/** Why a line's live path cannot be made. */
-type NoPath = { noPath: string };
+import { POLICY_VERSION } from "./contract.ts";
+import * as path from "./paths.ts";
+import { newRequests, openBlockers, openQuestions, unasked, unreadAnswers, unreadBlockers } from "./waiting.ts";
 
 interface Line {
   when(a: Assessment): boolean;
   /** Null preserves the status. */
-  status: IssueStatus | null;
+  status: IssueStatus | null | ((a: Assessment) => IssueStatus | null);
   reason: ReasonCode;
-  effects(a: Assessment): Effect[] | NoPath;
+  effects(a: Assessment): path.Path;
+  keepsPaths?: true;
 }
 
-const asked = ({ trigger }: Assessment, action: string): boolean =>
-  trigger.kind === "board_user" && trigger.action === action;
-const recover = (reason: string): Effect[] => [{ kind: "record_finalization_error", owner: OWNER, reason }];
+const isFinalizing = ({ trigger }: Assessment): boolean => trigger.kind === "runner_finalizer";
 const release = (): Effect[] => [{ kind: "release_checkout" }];
-const resume = (a: Assessment): Effect[] => [
-  { kind: "enqueue_continuation", wake: "resume", message: repairMessage(a), delayMs: 0 },
-];
+const isComplete = (a: Assessment): boolean => a.isFinished && openBlockers(a).length === 0;
+const written = ({ trigger }: Assessment): IssueStatus | null => ("status" in trigger ? trigger.status : null);
+const exhausted = (a: Assessment): string | undefined =>
+  newRequests(a).find(({ state }) => state === "exhausted")?.request.question;
 
-function carryOn(a: Assessment, wake: WakeKind, message: string, left: number, spent: string): Effect[] | NoPath {
-  if (left <= 0) return { noPath: spent };
-  if (a.budget.tokens <= 0) return { noPath: "The issue has used up its tokens (--max-tokens)." };
-  if (wake === "repair" || wake === "yield") return [{ kind: "enqueue_continuation", wake, message, delayMs: 0 }];
-  return [{ kind: "schedule_retry", wake, message, delayMs: wake === "retry" ? RETRY_DELAY_MS : 0 }];
+function cancels(a: Assessment, scope: CancelScope): boolean {
+  return "scope" in a.trigger ? a.trigger.scope === scope : isFinalizing(a) && a.run?.cancelScope === scope;
 }
 
-function retryRun(a: Assessment): Effect[] | NoPath {
-  const { code = "", message = "The run failed." } = a.run?.failure ?? {};
-  if (code === "runner_stopped") return carryOn(a, "restart", retryMessage(a), 1, message);
-  return carryOn(a, "retry", retryMessage(a), TRANSIENT.has(code) ? a.budget.retries : 0, message);
-}
-
-function repair(a: Assessment): Effect[] | NoPath {
-  if (asked(a, "reject")) return resume(a);
-  return carryOn(a, "repair", repairMessage(a), a.budget.repairs, `No attempts are left. ${a.gaps[0]?.description}`);
-}
-
-const LINES: Line[] = [
-  { when: (a) => asked(a, "retry"), status: "in_progress", reason: "authorized_resume", effects: resume },
+/** The lines of `status-authority-v1`. docs/status.md has them in words. */
+const V1: Line[] = [
+  // A person's word.
   {
-    when: ({ issue }) => issue.status === "done" || issue.status === "cancelled",
+    when: ({ trigger }) => trigger.kind === "board_user" && trigger.action === "retry",
+    status: "in_progress",
+    reason: "authorized_resume",
+    effects: path.resume,
+  },
+  { when: (a) => written(a) !== null, status: written, reason: "board_status_write", effects: path.afterStatusWrite },
+  {
+    when: ({ issue }) => isTerminal(issue.status),
     status: null,
     reason: "prior_status_terminal_preserved",
     effects: () => [],
+    keepsPaths: true,
   },
   {
-    when: (a) => asked(a, "cancel") || (a.trigger.kind === "runner_finalizer" && a.run?.cancelScope === "issue"),
+    when: (a) => cancels(a, "issue"),
     status: "cancelled",
     reason: "cancellation_issue_authorized",
     effects: () => [...release(), { kind: "cancel_continuations" }],
   },
   {
-    when: ({ run }) => run?.runState === "cancelled",
+    when: ({ run }) => run?.runState === "cancelled" || run?.cancelScope === "run",
     status: null,
     reason: "cancellation_run_only",
-    effects: () => [{ kind: "release_run_resources" }, ...recover("The run was cancelled.")],
+    effects: () => [{ kind: "release_run_resources", owner: BOARD, reason: "The run was cancelled." }],
   },
+  {
+    when: (a) => cancels(a, "turn"),
+    status: null,
+    reason: "cancellation_turn_only",
+    effects: ({ trigger }) => [
+      { kind: "accept_replacement_turn", message: "message" in trigger ? trigger.message : undefined },
+    ],
+    keepsPaths: true,
+  },
+  {
+    when: (a) => isFinalizing(a) && a.run?.isOverruled === true,
+    status: null,
+    reason: "arbitration_conflict_reloaded",
+    effects: () => [
+      { kind: "schedule_reconciliation", owner: BOARD, reason: "A person set the status while the agent worked." },
+    ],
+    keepsPaths: true,
+  },
+
+  // A run that went wrong.
   {
     when: ({ run }) =>
       Boolean(run?.workspaceFailure) ||
       (run?.turnState === "completed" && run.runState === "failed" && run.failure?.code !== "runner_stopped"),
     status: null,
     reason: "finalization_failed_claim_preserved",
-    effects: ({ run }) => recover((run?.workspaceFailure ?? run?.failure)?.message ?? "The work could not be saved."),
+    effects: ({ run }) => path.recover((run?.workspaceFailure ?? run?.failure)?.message ?? "The work was not saved."),
   },
   {
     when: ({ run }) => run?.runState === "failed",
     status: null,
     reason: "run_failed_partial_evidence_preserved",
-    effects: retryRun,
+    effects: path.retryRun,
   },
-  { when: (a) => a.gaps.length > 0, status: "in_progress", reason: "completion_evidence_incomplete", effects: repair },
   {
-    when: (a) => a.isFinished && a.awaitsReview,
+    when: ({ run }) => Boolean(run?.rejection),
+    status: null,
+    reason: "result_schema_rejected",
+    effects: ({ run }) => path.recover(run?.rejection?.message ?? ""),
+  },
+
+  // Help that the agent waited or asked for.
+  {
+    when: (a) =>
+      openBlockers(a).length === 0 && !a.isRefused && (a.trigger.kind === "dependency" || unreadBlockers(a).length > 0),
+    status: "in_progress",
+    reason: "dependency_resolved",
+    effects: path.afterDependency,
+  },
+  {
+    when: ({ trigger }) => trigger.kind === "monitor",
+    status: null,
+    reason: "attention_budget_exhausted",
+    effects: () => [{ kind: "record_expiry", owner: BOARD, reason: "The agent's question expired with no answer." }],
+  },
+  {
+    when: (a) => exhausted(a) !== undefined,
+    status: null,
+    reason: "attention_budget_exhausted",
+    effects: (a) => path.recover(`The agent needs help that Bulldog could not find: "${exhausted(a)}"`),
+  },
+  {
+    when: (a) => newRequests(a).some(({ state }) => state === "resolved"),
+    status: "in_progress",
+    reason: "attention_resolved_from_context",
+    effects: path.afterSettledRequest,
+  },
+  {
+    when: (a) => unasked(a, "agent").length > 0,
+    status: "in_progress",
+    reason: "attention_routed_to_agent",
+    effects: path.askAgents,
+  },
+
+  // The report.
+  {
+    when: (a) => a.isRefused || (a.gaps.length > 0 && a.contract.incompleteCriteriaPolicy !== "require_review"),
+    status: "in_progress",
+    reason: "completion_evidence_incomplete",
+    effects: path.repair,
+  },
+  {
+    when: (a) => a.unreadInput || unreadAnswers(a).length > 0,
+    status: "in_progress",
+    reason: "live_continuation_registered",
+    effects: path.afterInput,
+  },
+  {
+    when: (a) => a.isFinished && a.openGates.length > 0,
+    status: "in_review",
+    reason: "governed_gate_pending",
+    effects: path.askGates,
+  },
+  {
+    when: (a) => path.needsPerson(a) && a.disposition !== "blocked",
+    status: (a) => (a.isFinished ? "in_review" : "in_progress"),
+    reason: "attention_requires_human_authority",
+    effects: path.askPeople,
+  },
+  {
+    when: (a) => a.isFinished && a.reviewer !== null,
     status: "in_review",
     reason: "completion_review_required",
-    effects: (a) => [
-      { kind: "bind_reviewer", owner: OWNER, reason: a.holds.join(", ") || "review_requested" },
-      { kind: "notify_owner" },
-    ],
+    effects: path.askReviewer,
   },
   {
-    when: (a) => a.isFinished && a.trigger.kind !== "runner_finalizer",
+    when: (a) => isComplete(a) && !isFinalizing(a),
     status: "done",
     reason: "decision_superseded_by_new_evidence",
     effects: release,
   },
   {
-    when: (a) => a.isFinished && a.criteria.every(({ outcome }) => outcome === "accepted"),
+    when: (a) => isComplete(a) && a.criteria.every(({ required, outcome }) => !required || outcome === "accepted"),
     status: "done",
     reason: "completion_contract_satisfied",
     effects: release,
   },
+  { when: isComplete, status: "done", reason: "completion_claim_policy_accepted", effects: release },
   {
-    when: (a) => a.isFinished && a.criteria.every(({ met }) => met),
-    status: "done",
-    reason: "completion_claim_policy_accepted",
-    effects: release,
+    when: (a) => a.disposition === "blocked" && path.hasOtherTrack(a),
+    status: "in_progress",
+    reason: "turn_waiting_other_track_live",
+    effects: path.otherTrack,
   },
   {
-    when: (a) => a.disposition === "blocked",
+    when: (a) => a.disposition === "blocked" || a.isFinished,
     status: "blocked",
     reason: "task_wide_blocker_bound",
-    effects: ({ run }) => [
-      { kind: "bind_blocker", owner: OWNER, reason: run?.result?.blocker?.unblockAction ?? "" },
-      { kind: "notify_owner" },
-    ],
+    effects: path.bindBlocker,
   },
   {
     when: (a) => a.disposition === "yielded",
     status: "in_progress",
     reason: "live_continuation_registered",
-    effects: (a) => carryOn(a, "yield", yieldMessage(a), a.budget.yields, "The agent kept yielding without finishing."),
+    effects: path.afterYield,
   },
 ];
 
+const POLICIES: Record<string, Line[]> = { [POLICY_VERSION]: V1 };
+
 export function decide(assessment: Assessment): Decision {
-  const line = LINES.find(({ when }) => when(assessment));
+  const { policyVersion } = assessment.contract;
+  const lines = POLICIES[policyVersion];
+  if (!lines) throw new BulldogError("policy_unknown", `This Bulldog does not know the policy ${policyVersion}.`);
+  const line = lines.find(({ when }) => when(assessment));
   const effects = line?.effects(assessment) ?? { noPath: "The run left nothing that could move the issue on." };
   if ("noPath" in effects)
-    return { toStatus: null, reasonCode: "prior_status_preserved_no_live_path", effects: recover(effects.noPath) };
-  const { status, reason } = line as Line;
-  return { toStatus: status, reasonCode: reason, effects };
+    return { toStatus: null, reasonCode: "prior_status_preserved_no_live_path", effects: path.recover(effects.noPath) };
+  const { status, reason, keepsPaths } = line as Line;
+  const toStatus = typeof status === "function" ? status(assessment) : status;
+  return { toStatus, reasonCode: reason, effects, keepsPaths };
+}
+
+/** A yield that only repeats questions that are still open needs no decision, and tells nobody twice. */
+export function onlyRepeats(assessment: Assessment, { reasonCode, effects }: Decision): boolean {
+  const requests = newRequests(assessment);
+  return (
+    assessment.disposition === "yielded" &&
+    reasonCode === "attention_requires_human_authority" &&
+    effects.every(({ kind }) => kind === "notify_owner") &&
+    openQuestions(assessment).every(({ runId }) => runId !== assessment.run?.id) &&
+    requests.length > 0 &&
+    requests.every(({ canonicalId }) => canonicalId !== null)
+  );
 }

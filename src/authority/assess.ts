@@ -2,18 +2,36 @@
 import type {
   Assessment,
   Basis,
-  Criterion,
   CriterionOutcome,
   Facts,
+  Finding,
   Gap,
-  Hold,
+  InteractionFact,
   Trigger,
 } from "../protocol/authority.ts";
+import { BOARD, type Criterion, type GovernedGate, type Hold } from "../protocol/contract.ts";
 import { hasFailed, type Receipt, type Round } from "../protocol/proof.ts";
+import type { RunResult } from "../protocol/prp/result.ts";
+import { needsPerson } from "./contract.ts";
+import { countArtifacts, weighReceipt, weighReferences, weighVerification } from "./evidence.ts";
 
-type Finding = Pick<CriterionOutcome, "outcome" | "reason" | "met">;
+type Claim = RunResult["completionClaim"]["criteria"][number];
 
-const did = (trigger: Trigger, action: string): boolean => trigger.kind === "board_user" && trigger.action === action;
+export const gateOwner = ({ authority }: GovernedGate): string => authority.userId ?? BOARD;
+
+/** Reviews and gate approvals count only for the run and the revision that the person was shown. */
+export function verdictsOf({ interactions, run, contract }: Facts): InteractionFact[] {
+  return interactions.filter(
+    ({ kind, gate, runId, revision }) =>
+      (kind === "review" || gate) && runId === run?.id && revision === contract.revision,
+  );
+}
+
+function isApproved(facts: Facts, reviewer?: string): boolean {
+  return verdictsOf(facts).some(
+    ({ kind, state, answer }) => kind === "review" && state === "accepted" && (!reviewer || answer?.by === reviewer),
+  );
+}
 
 function receiptsOf({ run }: Facts, ...rounds: Round[]): Receipt[] {
   return run?.proof?.receipts.filter(({ round }) => rounds.includes(round)) ?? [];
@@ -25,50 +43,65 @@ function receiptFor(facts: Facts, criterion: Criterion): Receipt | undefined {
   );
 }
 
-function judge(criterion: Criterion, claimed: CriterionOutcome["claimed"], facts: Facts, trigger: Trigger): Finding {
-  switch (criterion.assessmentMode) {
-    case "mechanical": {
-      const receipt = receiptFor(facts, criterion);
-      if (!receipt) return { outcome: "missing", reason: "check_not_run", met: false };
-      const outcome = receipt.status === "passed" ? "accepted" : hasFailed(receipt) ? "rejected" : "unverifiable";
-      return { outcome, reason: `check_${receipt.status}`, met: outcome === "accepted" };
-    }
-    case "board":
-      if (did(trigger, "approve")) return { outcome: "accepted", reason: "review_approved", met: true };
-      return did(trigger, "reject")
-        ? { outcome: "rejected", reason: "review_refused", met: false }
-        : { outcome: "missing", reason: "review_pending", met: false };
-    case "policy_backed_agent_claim":
-      if (claimed === null) return { outcome: "missing", reason: "not_claimed", met: false };
-      if (facts.run?.result?.completionClaim.contractRevision !== String(facts.contract.revision)) {
-        return { outcome: "rejected", reason: "contract_revision_stale", met: false };
-      }
-      return {
-        outcome: claimed === "not_satisfied" ? "rejected" : "unverifiable",
-        reason: `claimed_${claimed}`,
-        met: claimed === "satisfied",
-      };
+function weigh(criterion: Criterion, claim: Claim | undefined, facts: Facts): Finding {
+  if (facts.isContractStale) return { outcome: "rejected", reason: "contract_revision_stale" };
+  if (needsPerson(criterion)) {
+    if (isApproved(facts, criterion.reviewer)) return { outcome: "accepted", reason: "review_approved" };
+    return verdictsOf(facts).some(({ kind, state }) => kind === "review" && state === "rejected")
+      ? { outcome: "rejected", reason: "review_refused" }
+      : { outcome: "missing", reason: "review_pending" };
   }
+  if (criterion.check !== undefined) {
+    const receipt = receiptFor(facts, criterion);
+    return receipt ? weighReceipt(receipt) : { outcome: "missing", reason: "check_not_run" };
+  }
+  if (!claim) return { outcome: "missing", reason: "not_claimed" };
+  if (claim.status === "satisfied") return weighReferences(claim.evidenceRefs, facts);
+  return { outcome: claim.status === "unknown" ? "unverifiable" : "rejected", reason: `claimed_${claim.status}` };
 }
 
-function findGaps(facts: Facts, trigger: Trigger, criteria: CriterionOutcome[]): Gap[] {
+function judge(criterion: Criterion, facts: Facts): CriterionOutcome {
+  const { risk, incompleteCriteriaPolicy } = facts.contract;
+  const claim = facts.run?.result?.completionClaim.criteria.find(({ criterionId }) => criterionId === criterion.id);
+  const finding = weigh(criterion, claim, facts);
+  const takesClaims =
+    criterion.assessmentMode === "policy_backed_agent_claim" ||
+    (incompleteCriteriaPolicy === "allow_low_risk_agent_claim" &&
+      criterion.assessmentMode === "mechanical" &&
+      criterion.check === undefined);
+  const isBelieved = takesClaims && risk === "low" && claim?.status === "satisfied" && finding.outcome !== "rejected";
+  return {
+    ...criterion,
+    ...finding,
+    claimed: claim?.status ?? null,
+    met: finding.outcome === "accepted" || isBelieved,
+  };
+}
+
+/** A check that could not run, and a claim that was never reported, are holds and not gaps. */
+function gapOf(criterion: CriterionOutcome, facts: Facts): Gap[] {
+  const { id, check, description, outcome, reason, required, met } = criterion;
+  if (!required || met || needsPerson(criterion)) return [];
+  if (check !== undefined) {
+    const receipt = receiptFor(facts, criterion);
+    return outcome === "rejected" ? [{ description: `The check \`${check}\` did not pass.`, receipt }] : [];
+  }
+  const why = reason.replaceAll("_", " ");
+  return facts.run?.result ? [{ description: `The criterion "${id}" is not met (${why}): ${description}` }] : [];
+}
+
+function findGaps(facts: Facts, criteria: CriterionOutcome[]): Gap[] {
+  if (facts.isContractStale) return [{ description: "The contract was revised while the work was under way." }];
   const claim = facts.run?.result?.completionClaim;
-  const gaps: Gap[] = [];
-  for (const criterion of criteria.filter(({ required, met }) => required && !met)) {
-    if (criterion.check !== undefined && criterion.outcome === "rejected") {
-      gaps.push({
-        description: `The check \`${criterion.check}\` did not pass.`,
-        receipt: receiptFor(facts, criterion),
-      });
-    } else if (claim && criterion.assessmentMode === "policy_backed_agent_claim") {
-      gaps.push({ description: `The report does not claim this criterion: ${criterion.description}.` });
-    }
+  const gaps = criteria.flatMap((criterion) => gapOf(criterion, facts));
+  const add = (description: string): void => void gaps.push({ description });
+  for (const artifact of facts.contract.requiredArtifacts) {
+    const [{ kind, minimumCount, description }, found] = [artifact, countArtifacts(artifact, facts)];
+    if (found < minimumCount) add(`Artifacts of kind "${kind}": ${found} of ${minimumCount} needed. ${description}`);
   }
-  if (claim?.objectiveSatisfied === false) gaps.push({ description: "The report says that the task is not done." });
-  for (const { description } of claim?.remainingWork.filter((work) => work.blocksCompletion) ?? []) {
-    gaps.push({ description: `The report lists remaining work: ${description}` });
-  }
-  if (did(trigger, "reject")) gaps.push({ description: "A person reviewed the work and asked for changes." });
+  if (claim?.objectiveSatisfied === false) add("The report says that the task is not done.");
+  for (const work of claim?.remainingWork ?? [])
+    if (work.blocksCompletion) add(`The report lists remaining work: ${work.description}`);
   return gaps;
 }
 
@@ -93,35 +126,49 @@ function findHolds(facts: Facts, criteria: CriterionOutcome[]): Hold[] {
   return (Object.keys(raised) as Hold[]).filter((hold) => raised[hold]);
 }
 
-function findBasis(facts: Facts, trigger: Trigger, raised: Hold[]): Basis {
-  if (did(trigger, "approve")) return "reviewed";
-  if (raised.some((hold) => facts.contract.waivedHolds.includes(hold))) return "claimed";
+function findBasis(facts: Facts, criteria: CriterionOutcome[], raised: Hold[]): Basis {
+  if (isApproved(facts)) return "reviewed";
+  const restsOnClaim = criteria.some(({ required, outcome }) => required && outcome !== "accepted");
+  if (restsOnClaim || raised.some((hold) => facts.contract.waivedHolds.includes(hold))) return "claimed";
   return receiptsOf(facts, "base", "tests_only").some(hasFailed) ? "verified" : "unbroken";
 }
 
+function findOpenGates(facts: Facts): GovernedGate[] {
+  const passed = verdictsOf(facts).filter(({ state }) => state === "accepted");
+  return facts.contract.governedGates.filter(
+    (gate) =>
+      gate.requiredBeforeDone && !passed.some((each) => each.gate === gate.kind && each.owner === gateOwner(gate)),
+  );
+}
+
 export function assess(facts: Facts, trigger: Trigger): Assessment {
-  const result = facts.run?.result;
-  const criteria = facts.contract.criteria.map((criterion) => {
-    const claimed =
-      result?.completionClaim.criteria.find(({ criterionId }) => criterionId === criterion.id)?.status ?? null;
-    return { ...criterion, claimed, ...judge(criterion, claimed, facts, trigger) };
-  });
-  const disposition = result?.reportedWorkDisposition ?? null;
-  const isFinished = facts.run?.runState === "succeeded" && disposition !== "blocked" && disposition !== "yielded";
+  const { run, contract, attention } = facts;
+  const criteria = contract.criteria.map((criterion) => judge(criterion, facts));
+  const disposition = run?.result?.reportedWorkDisposition ?? null;
+  const isFinished = run?.runState === "succeeded" && disposition !== "blocked" && disposition !== "yielded";
   const raised = isFinished ? findHolds(facts, criteria) : [];
-  const isApproved = did(trigger, "approve");
-  const holds = isApproved ? [] : raised.filter((hold) => !facts.contract.waivedHolds.includes(hold));
-  const wantsReview =
-    disposition === "needs_review" || criteria.some(({ assessmentMode }) => assessmentMode === "board");
+  const isRefused = verdictsOf(facts).some(({ state }) => state === "rejected");
+  const isWaived = isApproved(facts) && contract.incompleteCriteriaPolicy === "require_review";
+  const gaps = isFinished && !isWaived ? findGaps(facts, criteria) : [];
+  if (isRefused) gaps.push({ description: "A person reviewed the work and asked for changes." });
+  const holds = isApproved(facts) ? [] : raised.filter((hold) => !contract.waivedHolds.includes(hold));
+  const unreviewed = criteria.find((each) => each.required && !each.met && needsPerson(each));
+  const asksForReview =
+    disposition === "needs_review" ||
+    attention.some(({ request, runId }) => request.class === "policy_review" && runId === run?.id);
+  const needsVerdict = unreviewed || holds.length + gaps.length > 0 || (asksForReview && !isApproved(facts));
   return {
     ...facts,
     trigger,
     disposition,
     isFinished,
     criteria,
-    gaps: isFinished ? findGaps(facts, trigger, criteria) : [],
+    verification: run?.result?.verification.map((entry) => weighVerification(entry, facts)) ?? [],
+    gaps,
     holds,
-    awaitsReview: holds.length > 0 || (wantsReview && !isApproved),
-    basis: findBasis(facts, trigger, raised),
+    isRefused,
+    openGates: findOpenGates(facts),
+    reviewer: needsVerdict ? (unreviewed?.reviewer ?? BOARD) : null,
+    basis: findBasis(facts, criteria, raised),
   };
 }

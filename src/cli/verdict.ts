@@ -1,38 +1,22 @@
 // An issue in plain words: the agent's claim beside Bulldog's evidence, and who acts next.
-import type { Basis, Hold } from "../protocol/authority.ts";
-import { hasFailed, type Proof } from "../protocol/proof.ts";
+import { quote } from "shell-quote";
+import { BOARD } from "../protocol/contract.ts";
+import { hasFailed } from "../protocol/proof.ts";
 import { clip, count, nameSome } from "../protocol/text.ts";
 import type { IssueRow, IssueView } from "../protocol/views.ts";
+import {
+  BASES,
+  describeAxes,
+  describeCriterion,
+  describeDecision,
+  HOLDS,
+  spaced,
+  stateOf,
+} from "../protocol/wording.ts";
 import { type Colors, indent, inert } from "./output.ts";
 import { describeReceipt, excerpt } from "./receipts.ts";
 
 const LABEL_WIDTH = 10;
-
-const BASES: Record<Basis, string> = {
-  verified: "The checks fail without the agent's work and pass with it.",
-  unbroken: "The checks pass, but they passed before too, so they do not show that the task is done.",
-  reviewed: "You approved this work.",
-  claimed: "This rests on the agent's word (--trust).",
-};
-
-const HOLDS: Record<Hold, (proof: Proof | null) => string> = {
-  no_checks: () => "There is no check, so nothing shows that the work is right.",
-  no_change: () => "The agent changed nothing.",
-  needs_edited_tests: () => "The checks pass only with the agent's changes to protected files.",
-  check_unavailable: () => "Bulldog could not run a check.",
-  secret_in_diff: (proof) => `The result seems to hold a secret, in ${nameSome(proof?.secretPaths ?? [])}.`,
-  submodule_changed: (proof) =>
-    `The agent changed ${nameSome(proof?.changedSubmodules ?? [])}, a submodule, which has a branch of its own.`,
-  no_report: () => "The agent never reported, even when reminded.",
-};
-
-/** A few words for where an issue stands. */
-export function stateOf({ status, basis, path }: IssueRow): string {
-  if (path?.kind === "running") return path.cancelling ? "cancelling" : "running";
-  if (path?.kind === "queued") return "queued";
-  if (path?.kind === "recovery") return "stopped";
-  return basis ? `${status}, ${basis}` : status.replace("_", " ");
-}
 
 export function paintState(issue: IssueRow, colors: Colors): string {
   const needsPerson = issue.status === "in_review" || issue.status === "blocked";
@@ -47,18 +31,60 @@ export function paintState(issue: IssueRow, colors: Colors): string {
   return paint(stateOf(issue));
 }
 
-function reasons({ basis, path, summary, verdict }: IssueView): string[] {
+function reasons({ basis, path, summary, verdict, interactions }: IssueView): string[] {
   if (basis) return [BASES[basis]];
-  if (path?.kind === "recovery") return [clip(path.reason, 2000)];
-  if (path?.kind === "blocker") return [`The agent asks: "${clip(path.reason, 1000)}"`];
-  if (path?.kind !== "review") return [];
-  return summary.holds.length > 0
-    ? summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null))
-    : ["The work is waiting for your review."];
+  switch (path?.kind) {
+    case "recovery":
+    case "parked":
+    case "dependency":
+      return [clip(path.reason, 2000)];
+    case "blocker":
+      return [
+        verdict?.reasonCode === "task_wide_blocker_bound"
+          ? `The agent asks: "${clip(path.reason, 1000)}"`
+          : clip(path.reason, 1000),
+      ];
+    case "interaction":
+      return [
+        `Waiting for ${path.owner}: "${clip(interactions.find(({ id }) => id === path.id)?.prompt ?? "", 1000)}"`,
+      ];
+    case "review": {
+      const found = [...summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null)), ...(verdict?.gaps ?? [])];
+      const whose = path.owner === BOARD ? "your" : `${path.owner}'s`;
+      return found.length > 0 ? found.map((each) => clip(each, 1000)) : [`The work is waiting for ${whose} review.`];
+    }
+    default:
+      return [];
+  }
 }
 
-function claim({ verdict }: IssueView): string[] {
-  if (!verdict?.runId) return [];
+function decision({ verdict, finalization, summary, status }: IssueView): string[] {
+  const axes = finalization ? [describeAxes(finalization.axes)] : [];
+  if (verdict) {
+    const words = describeDecision(verdict, summary.issueStatusBefore ?? status);
+    return [verdict.isApplied ? words : `Not applied: ${words}`, ...axes];
+  }
+  if (!finalization?.failureCode) return [];
+  const { failureCode, attempt, maxAttempts, nextAttemptAt } = finalization;
+  const retry = nextAttemptAt
+    ? ` Bulldog tries again at ${nextAttemptAt} (${attempt} of ${maxAttempts} tries used).`
+    : "";
+  return [`None: ${spaced(failureCode)}.${retry}`, ...axes];
+}
+
+/** The contract's criteria besides the checks, and what was handed in. */
+function criteria({ verdict, workProducts }: IssueView): string[] {
+  const others = verdict?.runId
+    ? verdict.criteria.filter(({ check, id }) => check === undefined && id !== "objective")
+    : [];
+  return [
+    ...others.map(describeCriterion),
+    ...workProducts.slice(-10).map(({ id, title, state }) => `"${clip(title, 200)}" (${id}): ${spaced(state)}`),
+  ];
+}
+
+function claim({ verdict, finalization }: IssueView): string[] {
+  if (!verdict?.runId) return finalization?.claim ? [`The agent reported: "${finalization.claim}"`] : [];
   if (!verdict.claim) return ["The agent gave no report."];
   const { reportedWorkDisposition, summary, verification } = verdict.claim;
   return [
@@ -115,11 +141,18 @@ function spend({ summary: { attempts, usage }, spec }: IssueView): string {
   ].join(", ");
 }
 
-function nextSteps({ key, status, path, summary }: IssueView): string[] {
+function nextSteps({ key, status, path, summary, verdict, interactions }: IssueView): string[] {
   const look = summary.branch ? [`bulldog diff ${key}`] : [];
   if (status === "done") return summary.branch ? [...look, `bulldog merge ${key}`] : [];
-  if (path?.kind === "review") return [...look, `bulldog approve ${key}`, `bulldog reject ${key} "what to change"`];
   if (path?.kind === "running" || path?.kind === "queued") return [`bulldog logs ${key} -f`];
+  if (path?.kind === "dependency") return [`bulldog wait ${key}`];
+  const asked = path?.kind === "interaction" && interactions.find(({ id }) => id === path.id);
+  if (asked && asked.kind !== "approval") return [`bulldog answer ${key}`];
+  if (path?.kind === "review" || path?.kind === "interaction") {
+    const as = path.owner === BOARD ? "" : ` --as ${inert(quote([path.owner]))}`;
+    return [...look, `bulldog approve ${key}${as}`, `bulldog reject ${key} "what to change"${as}`];
+  }
+  if (verdict?.isApplied === false) return [...look, `bulldog reassess ${key}`];
   return [...look, `bulldog retry ${key}${path?.kind === "blocker" ? ' "your answer"' : ""}`];
 }
 
@@ -131,8 +164,10 @@ export function renderVerdict(issue: IssueView, colors: Colors): string {
   return [
     `${colors.bold(issue.key)}  ${inert(issue.title)}`,
     ...section("Verdict", [colors.bold(paintState(issue, colors)), ...reasons(issue).map(inert)]),
+    ...section("Decision", decision(issue)),
     ...section("Claim", claim(issue).map(inert)),
     ...section("Evidence", evidence(issue, colors)),
+    ...section("Criteria", criteria(issue).map(inert)),
     ...section("Changes", changes(issue).map(inert)),
     ...section("Used", [spend(issue)]),
     ...section("Next", nextSteps(issue)),

@@ -1,8 +1,9 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import { BulldogError } from "../protocol/errors.ts";
-import type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
+import type { NewIssue } from "../protocol/issue.ts";
 import type {
   AnswerRequest,
   DocumentView,
@@ -138,11 +139,7 @@ export class BulldogClient {
     return this.#json(issuePath(name));
   }
 
-  act(
-    name: string,
-    action: "approve" | "reject" | "retry" | "cancel",
-    request: ResumeRequest = {},
-  ): Promise<IssueView> {
+  act(name: string, action: Action, request: ActionRequest = {}): Promise<IssueView> {
     return this.#json(`${issuePath(name)}/${action}`, request);
   }
 

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { assigned, variableName } from "./assigned.ts";
+import { contractTerms } from "./contract.ts";
 import { permissionMode, workMode } from "./modes.ts";
 import { commitId } from "./proof.ts";
 import { name, positive, stableId } from "./prp/fields.ts";
@@ -85,6 +86,8 @@ export const issueSpec = z.strictObject({
   trust: z.boolean().default(false),
   review: z.boolean().default(false),
   /** `isolated`: no sandbox can start, and an operator has marked the whole environment as one. */
+  /** The terms of the contract's first revision. */
+  contract: contractTerms.optional(),
   sandbox: z.enum(["auto", "off", "isolated"]).default("auto"),
   env: z.array(variableName).default([]),
   secrets: z.array(variableName).default([]),

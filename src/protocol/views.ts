@@ -1,6 +1,17 @@
 // What the HTTP API returns.
 
-import type { Basis, CriterionOutcome, FinalizationPhase, Hold, ReasonCode, WaitKind, WakeKind } from "./authority.ts";
+import type { InteractionView } from "./attention.ts";
+import type {
+  Basis,
+  CriterionOutcome,
+  FinalizationPhase,
+  Hold,
+  ReasonCode,
+  WaitKind,
+  WakeKind,
+  WorkProductState,
+} from "./authority.ts";
+import type { FinalizationView } from "./decisions.ts";
 import type { Failure } from "./errors.ts";
 import type { IssueSpec, IssueStatus } from "./issue.ts";
 import type { Proof } from "./proof.ts";
@@ -50,7 +61,8 @@ export interface IssueSummary {
 export type LivePath =
   | { kind: "running"; cancelling: boolean }
   | { kind: "queued"; notBefore: string }
-  | { kind: WaitKind; owner: string; reason: string };
+  | { kind: WaitKind; owner: string; reason: string }
+  | { kind: "interaction"; id: string; owner: string; reason: string };
 
 export interface IssueRow {
   id: string;
@@ -80,10 +92,22 @@ export interface RunView {
 export interface Verdict {
   runId: string | null;
   reasonCode: ReasonCode;
+  /** Null if the status was kept. */
+  toStatus: IssueStatus | null;
+  /** False while Bulldog is only observing. */
+  isApplied: boolean;
+  gaps: string[];
   turnState: TurnState | null;
   claim: RunResult | null;
   criteria: CriterionOutcome[];
   proof: Proof | null;
+}
+
+export interface WorkProduct {
+  id: string;
+  kind: string;
+  title: string;
+  state: WorkProductState;
 }
 
 export interface IssueView extends IssueRow {
@@ -91,6 +115,13 @@ export interface IssueView extends IssueRow {
   summary: IssueSummary;
   runs: RunView[];
   verdict: Verdict | null;
+  /** False if only one-shot agents have had the issue. */
+  native: boolean;
+  /** How far the latest run has come towards its decision. */
+  finalization: FinalizationView | null;
+  /** The questions and approvals that are pending. */
+  interactions: InteractionView[];
+  workProducts: WorkProduct[];
 }
 
 export interface ServerStatus {
@@ -113,7 +144,7 @@ export interface MergeOutcome {
 
 /** True when nothing more will happen to an issue until a person acts. */
 export function isSettled({ path }: Pick<IssueRow, "path">): boolean {
-  return path?.kind !== "running" && path?.kind !== "queued";
+  return path?.kind !== "running" && path?.kind !== "queued" && path?.kind !== "dependency";
 }
 
 export function branchOf(key: string): string {

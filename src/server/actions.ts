@@ -1,75 +1,155 @@
-// What a person can do to an issue.
+// What a person can do to an issue. A person's word is a trigger like any other: the arbiter decides what follows.
 import { buildContract } from "../authority/contract.ts";
 import { writePrivate } from "../host/home.ts";
-import type { Trigger } from "../protocol/authority.ts";
+import type { Action, ActionRequest } from "../protocol/actions.ts";
+import { type CancelScope, isTerminal } from "../protocol/authority.ts";
+import { canonicalJson } from "../protocol/canonical.ts";
+import type { ContractTerms } from "../protocol/contract.ts";
 import { BulldogError } from "../protocol/errors.ts";
-import type { IssueSpec, ResumeRequest, Variables } from "../protocol/issue.ts";
-import { type IssueView, isSettled } from "../protocol/views.ts";
-import { loadFacts } from "../store/finalizations.ts";
-import { createIssue } from "../store/issues.ts";
-import { requestCancel } from "../store/runs.ts";
+import type { IssueSpec, IssueStatus, Variables } from "../protocol/issue.ts";
+import type { IssueView } from "../protocol/views.ts";
+import { logActivity } from "../store/activity.ts";
+import { closeRequests } from "../store/attention.ts";
+import { queueCommand } from "../store/commands.ts";
+import { addContract, latestContract } from "../store/contracts.ts";
+import { listBlockers } from "../store/dependencies.ts";
+import { findFinalization } from "../store/finalizations.ts";
+import { withdrawInteractions } from "../store/interactions.ts";
+import { createIssue, type IssueOptions } from "../store/issues.ts";
+import { findIssue, ownerOf } from "../store/rows.ts";
 import { loadIssueView } from "../store/views.ts";
-import { arbitrate } from "./arbitrate.ts";
+import { queuedWake } from "../store/waits.ts";
+import { refreshVariables } from "./answers.ts";
+import { arbitrate, type Held, intervene, isWaiting } from "./arbitrate.ts";
 import type { Context } from "./context.ts";
+import { judge, refuse } from "./review.ts";
 
-export type Action = Extract<Trigger, { kind: "board_user" }>["action"];
+export type { Action };
 
 export async function openIssue(
   { db, home, changes }: Context,
   companyId: string,
   spec: IssueSpec,
   variables: Variables,
+  options: IssueOptions = {},
 ): Promise<IssueView> {
-  const id = crypto.randomUUID();
+  const id = options.id ?? crypto.randomUUID();
+  const contract = buildContract(id, spec);
   writePrivate(home.variables(id), JSON.stringify(variables));
-  await createIssue(db, companyId, spec, buildContract(id, spec));
+  await createIssue(db, companyId, spec, contract, { ...options, id });
   changes.state(id);
   return loadIssueView(db, companyId, id);
 }
 
-/** Returns false if the action has already had its effect, and throws if it can have none. */
-function isNeeded(action: Action, issue: IssueView): boolean {
-  const refuse = (advice: string): never => {
-    throw new BulldogError("wrong_state", `Issue ${issue.key} is ${issue.status.replace("_", " ")}. ${advice}`);
-  };
+/** True while the run's processes may still be at work. */
+async function isLive({ db, run }: Held): Promise<boolean> {
+  return run?.status === "running" && !(await findFinalization(db, run.id));
+}
+
+async function hasResult({ db, run }: Held): Promise<boolean> {
+  return Boolean(run && (await findFinalization(db, run.id)));
+}
+
+/** The issue shows the cancel only once the run's processes are gone and its work is saved. */
+async function stopRun({ db, run }: Held, scope: "run" | "issue"): Promise<void> {
+  if (!run || run.cancel_scope === scope || run.cancel_scope === "issue") return;
+  await db.updateTable("runs").set({ cancel_scope: scope }).where("id", "=", run.id).execute();
+  if (!run.cancel_scope) await queueCommand(db, run.id, "run.cancel", {});
+  await logActivity(db, run, "board", "run.cancel_requested", { runId: run.id, scope });
+}
+
+async function cancel(held: Held, scope: CancelScope, message: string | undefined): Promise<void> {
+  const { db, issue, run } = held;
+  const isRunning = await isLive(held);
+  if (scope === "issue" && issue.status === "done") refuse(issue, "There is nothing to cancel.");
+  if (scope === "issue" && issue.status === "cancelled") return;
+  if (isRunning && scope !== "turn") return stopRun(held, scope);
+  if (scope === "run" && run?.cancel_scope && !(await queuedWake(db, issue.id))) return;
+  if (scope !== "issue" && (!isRunning || run?.cancel_scope)) refuse(issue, `No ${scope} is under way.`);
+  if (scope === "turn") {
+    const commands = db.selectFrom("commands").select("id").where("run_id", "=", issue.checkout_run_id);
+    const same = commands.where("type", "=", "turn.interrupt").where("payload_json", "=", JSON.stringify({ message }));
+    if (await same.where("state", "=", "pending").executeTakeFirst()) return;
+  }
+  await arbitrate(held, { kind: "board_user", action: "cancel", scope, message });
+}
+
+async function retry(held: Held, { message }: ActionRequest): Promise<void> {
+  const { db, issue } = held;
+  if (issue.checkout_run_id || (await queuedWake(db, issue.id)))
+    refuse(issue, `Follow it with \`bulldog wait ${issue.key}\`.`);
+  await arbitrate(held, { kind: "board_user", action: "retry", message });
+}
+
+async function reassess(held: Held): Promise<void> {
+  const { issue } = held;
+  if (isTerminal(issue.status) || issue.checkout_run_id || !(await hasResult(held)))
+    refuse(issue, "Only an open issue whose last run has reported can be judged again.");
+  await arbitrate(held, { kind: "board_user", action: "reassess" });
+}
+
+async function writeStatus(held: Held, status: IssueStatus, message: string | undefined): Promise<void> {
+  if (held.issue.status === status) return;
+  if (status === "cancelled") return cancel(held, "issue", message);
+  if (status === "done" && (await isLive(held))) await stopRun(held, "run");
+  await arbitrate(held, { kind: "board_user", action: "status", status, message });
+}
+
+function perform(held: Held, action: Action, request: ActionRequest): Promise<void> {
   switch (action) {
     case "cancel":
-      return issue.status === "done" ? refuse("There is nothing to cancel.") : issue.status !== "cancelled";
+      return cancel(held, request.scope ?? "issue", request.message);
     case "retry":
-      return isSettled(issue) || refuse(`Follow it with \`bulldog wait ${issue.key}\`.`);
+      return retry(held, request);
+    case "reassess":
+      return reassess(held);
+    case "status":
+      if (!request.status) throw new BulldogError("bad_request", "status: Name the status to set.");
+      return writeStatus(held, request.status, request.message);
     case "approve":
     case "reject":
-      if (action === "approve" && issue.basis === "reviewed") return false;
-      return (
-        issue.path?.kind === "review" || refuse(`Only work in review can be judged; see \`bulldog show ${issue.key}\`.`)
-      );
+      return judge(held, action, request);
   }
 }
 
-/** A person's word is a trigger like any other: the arbiter decides what follows from it. */
 export async function act(
   context: Context,
   companyId: string,
   name: string,
   action: Action,
-  request: ResumeRequest,
+  request: ActionRequest,
 ): Promise<IssueView> {
-  const { db, home, changes } = context;
-  for (;;) {
-    const issue = await loadIssueView(db, companyId, name);
-    if (!isNeeded(action, issue)) return issue;
-    const facts = await loadFacts(db, issue.id);
-    const { statusVersion, checkoutRunId, lastDecisionId } = facts.issue;
-    if (checkoutRunId) {
-      // The issue shows as cancelled only once the run's processes are gone and its work is saved.
-      if (action !== "cancel" || !(await requestCancel(db, checkoutRunId))) continue;
-      changes.state(issue.id);
-    } else {
-      if (statusVersion !== issue.summary.statusVersionAfter || lastDecisionId !== issue.summary.decisionId) continue;
-      if (request.variables) writePrivate(home.variables(issue.id), JSON.stringify(request.variables));
-      if (!(await arbitrate(context, companyId, facts, { kind: "board_user", action, message: request.message })))
-        continue;
-    }
-    return loadIssueView(db, companyId, issue.id);
-  }
+  const { db } = context;
+  const { id } = await findIssue(db, companyId, name);
+  const { status } = await intervene(context, id, async (held) => {
+    await perform(held, action, request);
+    refreshVariables(held, request.variables);
+    return held.issue;
+  });
+  const isCancel = action === "cancel" ? (request.scope ?? "issue") === "issue" : request.status === "cancelled";
+  const children = isCancel && status !== "done" ? await listBlockers(db, id) : [];
+  for (const child of children.filter((each) => each.kind === "child" && !isTerminal(each.status)))
+    await act(context, companyId, child.id, "cancel", {});
+  return loadIssueView(db, companyId, id);
+}
+
+/** Changed terms make the next revision. What was asked under the last one is withdrawn, and the work judged again. */
+export function reviseContract(context: Context, issueId: string, terms: ContractTerms): Promise<void> {
+  return intervene(context, issueId, async (held) => {
+    const { db, issue } = held;
+    const last = (await latestContract(db, issueId)) ?? refuse(issue, "A one-shot issue has no contract.");
+    const build = buildContract.bind(null, issueId, JSON.parse(issue.spec_json), terms);
+    if (canonicalJson(build(last.revision)) === last.contract_json) return;
+    await addContract(db, ownerOf(issue), build(last.revision + 1), last.id);
+    await logActivity(db, ownerOf(issue), "board", "contract.revised", { revision: last.revision + 1 });
+    const isServers = (question: string): boolean => "attentionId" in JSON.parse(question);
+    const withdrawn = await withdrawInteractions(
+      db,
+      issueId,
+      (row) => row.gate !== null || isServers(row.question_json),
+    );
+    await closeRequests(db, issueId, () => true, "superseded");
+    if ((withdrawn > 0 || issue.status === "in_review") && (await isWaiting(held)) && (await hasResult(held)))
+      await arbitrate(held, { kind: "board_user", action: "reassess" });
+  });
 }

@@ -1,24 +1,96 @@
+// The one way in which an issue's status changes: under its lock, on fresh facts, by the arbiter.
 import { rmSync } from "node:fs";
 import { decide } from "../authority/arbiter.ts";
 import { assess } from "../authority/assess.ts";
-import type { Facts, Trigger } from "../protocol/authority.ts";
-import { commitDecision, storeAssessment } from "../store/decisions.ts";
-import { enterPhase } from "../store/finalizations.ts";
+import { asksTheSame, buildContract } from "../authority/contract.ts";
+import { type Facts, isTerminal, type Trigger } from "../protocol/authority.ts";
+import type { Contract } from "../protocol/contract.ts";
+import { latestContract } from "../store/contracts.ts";
+import { applyDecision, latestDecision, markDelivered, moveOptions, storeAssessment } from "../store/decisions.ts";
+import { moveIssue } from "../store/effects.ts";
+import { loadFacts, type Standard } from "../store/facts.ts";
+import { latestRunId, lockIssue, lockRun } from "../store/rows.ts";
+import type { Db, Row } from "../store/tables.ts";
+import { queuedWake } from "../store/waits.ts";
+import { consult } from "./consult.ts";
 import type { Context } from "./context.ts";
 
-/** Assesses, decides and commits. Returns false if the facts went out of date first: load them and try again. */
-export async function arbitrate(
-  { db, home, changes }: Context,
-  companyId: string,
-  facts: Facts,
-  trigger: Trigger,
-): Promise<boolean> {
-  const stored = await storeAssessment(db, companyId, assess(facts, trigger));
-  if (facts.run && trigger.kind === "runner_finalizer") await enterPhase(db, facts.run.id, "arbitrating", stored.id);
-  const decision = decide(stored.assessment);
-  if (!(await commitDecision(db, stored, decision))) return false;
-  if (decision.toStatus === "done" || decision.toStatus === "cancelled")
-    rmSync(home.variables(facts.issue.id), { force: true });
-  changes.state(facts.issue.id);
-  return true;
+/** An issue and its latest run, both locked. `db` is the transaction. */
+export interface Held extends Context {
+  issue: Row<"issues">;
+  run: Row<"runs"> | undefined;
+}
+
+/** Runs `work` in one transaction that holds the issue. */
+export async function holding<T>(context: Context, issueId: string, work: (held: Held) => Promise<T>): Promise<T> {
+  for (;;) {
+    const done = await context.db.transaction().execute(async (db) => {
+      const runId = await latestRunId(db, issueId);
+      const run = runId ? await lockRun(db, runId) : undefined;
+      const issue = await lockIssue(db, issueId);
+      // A run that started meanwhile must be locked before the issue is, so begin again.
+      if (issue.checkout_run_id && issue.checkout_run_id !== runId) return undefined;
+      return { value: await work({ ...context, db, issue, run }) };
+    });
+    if (done) return done.value;
+  }
+}
+
+/** Tells of what was committed, and marks its effects delivered. After a crash the reconciler does it again. */
+export async function publish({ db, home, changes }: Context, issueId: string): Promise<void> {
+  changes.state(issueId);
+  await db.transaction().execute(async (tx) => {
+    if (isTerminal((await lockIssue(tx, issueId)).status)) rmSync(home.variables(issueId), { force: true });
+    await markDelivered(tx, issueId);
+  });
+}
+
+/** Changes an issue under its lock, then publishes the change. */
+export async function intervene<T>(context: Context, issueId: string, work: (held: Held) => Promise<T>): Promise<T> {
+  const value = await holding(context, issueId, work);
+  await publish(context, issueId);
+  return value;
+}
+
+async function storedContract(db: Db, id: string): Promise<Contract> {
+  const contracts = db.selectFrom("completion_contracts").select("contract_json");
+  return JSON.parse((await contracts.where("id", "=", id).executeTakeFirstOrThrow()).contract_json);
+}
+
+/** A run is finalized under the revision that it started with. Every later trigger uses the current one. */
+async function standardFor({ db, issue, run }: Held, trigger: Trigger): Promise<Standard> {
+  const latest = await latestContract(db, issue.id);
+  const current: Contract = latest
+    ? JSON.parse(latest.contract_json)
+    : buildContract(issue.id, JSON.parse(issue.spec_json));
+  const pinnedId = trigger.kind === "runner_finalizer" && run?.contract_id !== latest?.id && run?.contract_id;
+  const contract = pinnedId ? await storedContract(db, pinnedId) : current;
+  const isContractStale = contract !== current && !asksTheSame(contract, current);
+  // Verdicts are given on the current revision, so a pinned one that asks the same takes its number.
+  return {
+    contract: isContractStale ? current : { ...contract, revision: current.revision },
+    isContractStale,
+    isNative: Boolean(latest),
+  };
+}
+
+export async function factsFor(held: Held, trigger: Trigger): Promise<Facts> {
+  return loadFacts(held.db, held.issue, await standardFor(held, trigger));
+}
+
+/** Decides what follows from a trigger other than a run's end, and applies it. */
+export async function arbitrate(held: Held, trigger: Trigger): Promise<void> {
+  const { db, issue } = held;
+  const assessment = assess(await factsFor(held, trigger), trigger);
+  const decision = decide(assessment);
+  if (!assessment.issue.isNative) return void (await moveIssue(db, issue, decision, moveOptions(assessment)));
+  const earlier = await latestDecision(db, issue.id);
+  const stored = await storeAssessment(db, issue, assessment, earlier?.assessment_id ?? null);
+  await applyDecision(db, issue, stored, decision, consult.bind(null, held));
+}
+
+/** True if no run holds the issue or is about to, and it has not been closed or put aside. */
+export async function isWaiting({ db, issue }: Held): Promise<boolean> {
+  if (issue.checkout_run_id || isTerminal(issue.status) || issue.status === "backlog") return false;
+  return !(await queuedWake(db, issue.id));
 }

@@ -3,7 +3,7 @@
 import { log } from "../host/log.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { commandResult, type LinkAnswer, type LinkCall } from "../protocol/link.ts";
-import { completeRunInput, failedCompletion } from "../protocol/port.ts";
+import { failedCompletion } from "../protocol/port.ts";
 import { type Appended, appendEvents, type Batch } from "../store/allocator.ts";
 import { settleCommand } from "../store/commands.ts";
 import { isDataFault } from "../store/faults.ts";
@@ -35,6 +35,9 @@ export async function failRun(
     changes.state(await completeRun(db, binding, failedCompletion({ code, message })));
   } catch (error) {
     if (!(error instanceof BulldogError)) throw error;
+    // A completion that was stored and then refused has ended the run all the same.
+    const run = await db.selectFrom("runs").select("issue_id").where("id", "=", binding.runId).executeTakeFirst();
+    if (run) changes.state(run.issue_id);
   }
 }
 
@@ -73,7 +76,7 @@ async function appendApart(context: Context, runnerId: string, calls: LinkCall[]
 /** The runner forgets a run once its completion is journaled, so one that is refused must end the run here. */
 async function complete(context: Context, binding: RunBinding, params: unknown): Promise<void> {
   try {
-    context.changes.state(await completeRun(context.db, binding, parseInput(completeRunInput, params)));
+    context.changes.state(await completeRun(context.db, binding, params));
   } catch (error) {
     const message = `The run's completion was refused: ${toFailure(error).message}`;
     if (isDataFault(error)) await failRun(context, binding, "completion_refused", message);

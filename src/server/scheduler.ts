@@ -1,12 +1,11 @@
 import type { LocalEnvironment } from "../environments/local.ts";
 import { log } from "../host/log.ts";
 import { startNextRun } from "../store/dispatch.ts";
-import { openFinalizations } from "../store/finalizations.ts";
 import { noteDelays } from "../store/queue.ts";
 import { countWork } from "../store/runs.ts";
 import { brief } from "./brief.ts";
 import type { Context } from "./context.ts";
-import { finalize } from "./finalizer.ts";
+import { Reconciler } from "./reconciler.ts";
 import type { RunnerHub } from "./runner-hub.ts";
 import type { Tickets } from "./tickets.ts";
 import { Warden } from "./warden.ts";
@@ -28,7 +27,7 @@ export class Scheduler {
   busyAt = Date.now();
   readonly #context: Context;
   readonly #fleet: Fleet;
-  readonly #finalizing = new Set<string>();
+  readonly #reconciler: Reconciler;
   readonly #warden: Warden;
   #isPassing = false;
   #isDue = false;
@@ -37,6 +36,7 @@ export class Scheduler {
   constructor(context: Context, fleet: Fleet) {
     this.#context = context;
     this.#fleet = fleet;
+    this.#reconciler = new Reconciler(context);
     this.#warden = new Warden(context.db);
     const poke = (): void => void this.#run();
     context.changes.on("work", poke).once("stopping", () => {
@@ -60,10 +60,10 @@ export class Scheduler {
   async #pass(): Promise<void> {
     const { db, changes } = this.#context;
     const { hub, tickets, environment } = this.#fleet;
+    if (await this.#reconciler.pass()) this.busyAt = Date.now();
     const { running, queued } = await countWork(db);
     if (running + queued === 0) return;
     this.busyAt = Date.now();
-    await this.#finalizeAll();
     const { runnerId } = hub;
     const tell = (issueId: string): void => changes.state(issueId);
     if (!runnerId) environment.ensureRunner(() => tickets.issue());
@@ -73,17 +73,5 @@ export class Scheduler {
     // A start brings on the next pass, so reasons are noted only once no more can start.
     if (started) tell(started.issue_id);
     else if (queued > 0) (await noteDelays(db)).forEach(tell);
-  }
-
-  async #finalizeAll(): Promise<void> {
-    const busy = new Set(this.#finalizing);
-    for (const finalization of await openFinalizations(this.#context.db)) {
-      const { run_id } = finalization;
-      if (busy.has(run_id)) continue;
-      this.#finalizing.add(run_id);
-      finalize(this.#context, finalization)
-        .catch((error) => log(`Run ${run_id} could not be finalized`, error))
-        .finally(() => this.#finalizing.delete(run_id));
-    }
   }
 }

@@ -1,9 +1,12 @@
-import type { Assessment, Decision, RunFacts } from "../protocol/authority.ts";
-import { canonicalJson, digest } from "../protocol/canonical.ts";
+// The committer. Its callers hold the run's row and the issue's, in one transaction.
+import { sql } from "kysely";
+import type { Assessment, Decision } from "../protocol/authority.ts";
+import { canonicalJson, digest, sha256 } from "../protocol/canonical.ts";
+import { logActivity } from "./activity.ts";
 import { appendControlEvents } from "./allocator.ts";
-import { applyEffect } from "./effects.ts";
-import { lockIssue, lockRun, ownedBy } from "./rows.ts";
-import { type Db, now, type Row } from "./tables.ts";
+import { type MoveOptions, moveIssue } from "./effects.ts";
+import { ownerOf } from "./rows.ts";
+import type { Db, Row } from "./tables.ts";
 
 export interface StoredAssessment {
   id: string;
@@ -11,148 +14,140 @@ export interface StoredAssessment {
   assessment: Assessment;
 }
 
+const runIdOf = ({ issue, run }: Assessment): string | null => issue.checkoutRunId ?? run?.id ?? null;
+
+export function latestDecision(db: Db, issueId: string): Promise<Row<"status_decisions"> | undefined> {
+  const decisions = db.selectFrom("status_decisions").selectAll().where("issue_id", "=", issueId);
+  return decisions.orderBy("decision_version", "desc").limit(1).executeTakeFirst();
+}
+
 /** Stores an assessment, or finds the equal one that is already there. */
-export async function storeAssessment(db: Db, companyId: string, assessment: Assessment): Promise<StoredAssessment> {
-  const inputDigest = await digest(assessment);
-  const owned = ownedBy({ company_id: companyId, issue_id: assessment.issue.id });
-  await db
+export async function storeAssessment(
+  tx: Db,
+  issue: Row<"issues">,
+  assessment: Assessment,
+  supersedes: string | null,
+): Promise<StoredAssessment> {
+  const json = canonicalJson(assessment);
+  const inputDigest = await sha256(json);
+  const stored = tx.selectFrom("work_assessments").select("id").where("issue_id", "=", issue.id);
+  const equal = await stored.where("input_digest", "=", inputDigest).executeTakeFirst();
+  if (equal) return { id: equal.id, inputDigest, assessment };
+  const id = crypto.randomUUID();
+  await tx
     .insertInto("work_assessments")
     .values({
-      ...owned,
-      id: crypto.randomUUID(),
-      run_id: assessment.run?.id,
-      assessment_json: canonicalJson(assessment),
+      ...ownerOf(issue),
+      id,
+      run_id: runIdOf(assessment),
+      assessment_json: json,
       input_digest: inputDigest,
+      supersedes_assessment_id: supersedes,
     })
-    .onConflict((conflict) => conflict.doNothing())
     .execute();
-  const stored = db
-    .selectFrom("work_assessments")
-    .select("id")
-    .where("issue_id", "=", owned.issue_id)
-    .where("input_digest", "=", inputDigest);
-  return { id: (await stored.executeTakeFirstOrThrow()).id, inputDigest, assessment };
+  return { id, inputDigest, assessment };
 }
 
-function isCurrent(
-  { issue: seen, run: seenRun }: Assessment,
+async function supersede(tx: Db, issue: Row<"issues">, decisionId: string): Promise<void> {
+  const decisions = tx.updateTable("status_decisions").set({ application_state: "superseded" });
+  await decisions.where("id", "=", decisionId).execute();
+  const effects = tx.updateTable("status_decision_effects").set({ delivery_state: "cancelled" });
+  await effects.where("decision_id", "=", decisionId).where("delivery_state", "=", "pending").execute();
+  await logActivity(tx, ownerOf(issue), "bulldog", "status_decision.superseded", { decisionId });
+}
+
+async function recordDecision(
+  tx: Db,
   issue: Row<"issues">,
-  run: Row<"runs"> | undefined,
-): boolean {
-  return (
-    issue.status_version === seen.statusVersion &&
-    issue.last_status_decision_id === seen.lastDecisionId &&
-    issue.checkout_run_id === seen.checkoutRunId &&
-    run?.cancel_scope === seenRun?.cancelScope
-  );
-}
-
-/** The run ends, and its lock is freed, in the same transaction as the decision on it. */
-async function closeRun(tx: Db, run: RunFacts, decision: Decision, decisionId: string): Promise<void> {
-  const isError =
-    run.runState === "succeeded" && decision.effects.some(({ kind }) => kind === "record_finalization_error");
-  const status = run.cancelScope ? "cancelled" : isError ? "failed" : run.runState;
-  await tx
-    .updateTable("runs")
-    .set({ status, failure_json: JSON.stringify(run.workspaceFailure ?? run.failure), ended_at: now() })
-    .where("id", "=", run.id)
-    .execute();
-  await tx
-    .updateTable("native_run_finalizations")
-    .set({ phase: "committed", decision_id: decisionId })
-    .where("run_id", "=", run.id)
-    .execute();
-}
-
-/**
- * Writes a decision, the issue's status, its live path and the effect ledger at once. Returns false, having
- * written nothing, if the issue has moved on since the assessment.
- */
-export async function commitDecision(
-  db: Db,
-  { id: assessmentId, inputDigest, assessment }: StoredAssessment,
+  { id: assessment_id, inputDigest, assessment }: StoredAssessment,
   decision: Decision,
-): Promise<boolean> {
-  const id = crypto.randomUUID();
-  const decisionDigest = await digest({ inputDigest, decision });
-  const { run, trigger } = assessment;
-  const stale = new Error("stale");
-  const commit = db.transaction().execute(async (tx) => {
-    const runRow = run ? await lockRun(tx, run.id) : undefined;
-    const issue = await lockIssue(tx, assessment.issue.id);
-    if (!isCurrent(assessment, issue, runRow)) throw stale;
-    const owned = ownedBy({ company_id: issue.company_id, issue_id: issue.id });
-    const status = decision.toStatus ?? issue.status;
-    const last = await tx
-      .selectFrom("status_decisions")
-      .select("decision_version")
-      .where("id", "=", issue.last_status_decision_id ?? "")
-      .executeTakeFirst();
-    const superseded = trigger.kind === "runner_finalizer" ? null : issue.last_status_decision_id;
-    await tx
-      .insertInto("status_decisions")
-      .values({
-        ...owned,
-        id,
-        assessment_id: assessmentId,
-        decision_version: (last?.decision_version ?? 0) + 1,
-        from_status: issue.status,
-        to_status: status,
-        status_version_before: issue.status_version,
-        reason_code: decision.reasonCode,
-        decision_json: canonicalJson(decision),
-        decision_digest: decisionDigest,
-        supersedes_decision_id: superseded,
-        application_state: "applied",
-      })
-      .execute();
-    if (superseded)
-      await tx
-        .updateTable("status_decisions")
-        .set({ application_state: "superseded" })
-        .where("id", "=", superseded)
-        .execute();
-    const moved = decision.toStatus && {
-      status,
-      status_version: issue.status_version + 1,
-      basis: status === "done" ? assessment.basis : null,
-    };
-    await tx
-      .updateTable("issues")
-      .set({ ...moved, last_status_decision_id: id, checkout_run_id: null })
-      .where("id", "=", issue.id)
-      .execute();
-    await tx
-      .updateTable("waits")
-      .set({ state: "closed" })
-      .where("issue_id", "=", issue.id)
-      .where("state", "=", "open")
-      .execute();
-    for (const [ordinal, effect] of decision.effects.entries()) {
-      const entry = {
-        decision_id: id,
-        ordinal,
-        effect_kind: effect.kind,
-        idempotency_key: `${decisionDigest}:${effect.kind}:${ordinal}`,
-      };
-      const target_id = await applyEffect(tx, owned, effect);
-      await tx
-        .insertInto("status_decision_effects")
-        .values({ ...owned, ...entry, target_id, delivery_state: "delivered" })
-        .execute();
-    }
-    if (!run) return;
-    if (trigger.kind === "runner_finalizer") await closeRun(tx, run, decision, id);
-    await appendControlEvents(tx, run.id, [
-      { eventType: "work.assessment.recorded", payload: { assessmentId } },
-      {
-        eventType: "issue.status.decision.applied",
-        payload: { decisionId: id, reasonCode: decision.reasonCode, fromStatus: issue.status, toStatus: status },
-      },
+  isApplied: boolean,
+): Promise<Row<"status_decisions">> {
+  const { trigger, contract } = assessment;
+  const { toStatus, reasonCode } = decision;
+  const supersedes = toStatus && trigger.kind !== "runner_finalizer" ? issue.last_status_decision_id : null;
+  const row: Row<"status_decisions"> = {
+    ...ownerOf(issue),
+    id: crypto.randomUUID(),
+    run_id: runIdOf(assessment),
+    assessment_id,
+    decision_version: ((await latestDecision(tx, issue.id))?.decision_version ?? 0) + 1,
+    from_status: issue.status,
+    to_status: toStatus ?? issue.status,
+    status_version_before: issue.status_version,
+    reason_code: reasonCode,
+    decision_json: canonicalJson(decision),
+    decision_digest: await digest([inputDigest, contract.policyVersion, issue.status, decision]),
+    supersedes_decision_id: supersedes,
+    application_state: isApplied ? "applied" : "proposed",
+  };
+  await tx.insertInto("status_decisions").values(row).execute();
+  if (supersedes) await supersede(tx, issue, supersedes);
+  const actor = trigger.kind === "board_user" || trigger.kind === "interaction" ? "board" : "bulldog";
+  const told = { decisionId: row.id, reasonCode, fromStatus: row.from_status, toStatus: row.to_status };
+  await logActivity(tx, row, actor, `status_decision.${isApplied ? "committed" : "proposed"}`, told);
+  if (row.run_id) {
+    await appendControlEvents(tx, row.run_id, [
+      { eventType: "work.assessment.recorded", payload: { assessmentId: assessment_id } },
+      { eventType: `issue.status.decision.${isApplied ? "applied" : "recorded"}`, payload: told },
     ]);
-  });
-  return commit.then(
-    () => true,
-    (error) => (error === stale ? false : Promise.reject(error)),
-  );
+  }
+  return row;
+}
+
+/** Records what the arbiter would have done. Nothing follows from it, then or later. */
+export async function proposeDecision(
+  tx: Db,
+  issue: Row<"issues">,
+  stored: StoredAssessment,
+  decision: Decision,
+): Promise<string> {
+  return (await recordDecision(tx, issue, stored, decision, false)).id;
+}
+
+export function moveOptions(assessment: Assessment): MoveOptions {
+  const { trigger, basis } = assessment;
+  return {
+    runId: runIdOf(assessment),
+    basis: "status" in trigger ? "reviewed" : basis,
+    keepsCheckout: trigger.kind !== "runner_finalizer",
+  };
+}
+
+/** Writes a decision, the issue's status, its live path and the effect ledger, and returns the decision's id. */
+export async function applyDecision(
+  tx: Db,
+  issue: Row<"issues">,
+  stored: StoredAssessment,
+  decision: Decision,
+  delegate: MoveOptions["delegate"],
+): Promise<string> {
+  const { id, decision_digest } = await recordDecision(tx, issue, stored, decision, true);
+  const targets = await moveIssue(tx, issue, decision, { ...moveOptions(stored.assessment), delegate });
+  await tx.updateTable("issues").set({ last_status_decision_id: id }).where("id", "=", issue.id).execute();
+  const ledger = decision.effects.map(({ kind }, ordinal) => ({
+    ...ownerOf(issue),
+    decision_id: id,
+    ordinal,
+    effect_kind: kind,
+    target_id: targets[ordinal] as string,
+    idempotency_key: `${decision_digest}:${kind}:${ordinal}`,
+    delivery_state: "pending" as const,
+  }));
+  if (ledger.length > 0) await tx.insertInto("status_decision_effects").values(ledger).execute();
+  return id;
+}
+
+export async function undeliveredIssues(db: Db): Promise<string[]> {
+  const effects = db.selectFrom("status_decision_effects").select("issue_id").distinct();
+  return (await effects.where("delivery_state", "=", sql.lit("pending")).execute()).map(({ issue_id }) => issue_id);
+}
+
+export async function markDelivered(tx: Db, issueId: string): Promise<void> {
+  await tx
+    .updateTable("status_decision_effects")
+    .set({ delivery_state: "delivered", attempts: sql`attempts + 1` })
+    .where("issue_id", "=", issueId)
+    .where("delivery_state", "=", sql.lit("pending"))
+    .execute();
 }

@@ -1,60 +1,96 @@
-import type { Effect, WaitKind } from "../protocol/authority.ts";
-import type { Db } from "./tables.ts";
+// Writes a status together with its live path. All of it happens inside the caller's transaction.
+import { type Basis, type Effect, isTerminal, type Move } from "../protocol/authority.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import { logActivity } from "./activity.ts";
+import { bindRequest, closeRequests } from "./attention.ts";
+import type { Owned } from "./authority-tables.ts";
+import { queueCommand } from "./commands.ts";
+import { listBlockers } from "./dependencies.ts";
+import { openInteraction, withdrawInteractions } from "./interactions.ts";
+import { ownerOf } from "./rows.ts";
+import type { Db, Row } from "./tables.ts";
+import { awaitDependencies, closePaths, openWait, queueWake } from "./waits.ts";
 
-type Owned = { company_id: string; issue_id: string; created_at: string };
-
-async function openWait(
-  tx: Db,
-  owned: Owned,
-  kind: WaitKind,
-  { owner, reason }: { owner: string; reason: string },
-): Promise<string> {
-  const id = crypto.randomUUID();
-  await tx
-    .insertInto("waits")
-    .values({ ...owned, id, kind, owner, reason_json: JSON.stringify(reason), state: "open" })
-    .execute();
-  return id;
+export interface MoveOptions {
+  /** The run whose work the move is about. */
+  runId?: string | null;
+  basis?: Basis;
+  /** The run that holds the issue is not over. */
+  keepsCheckout?: boolean;
+  /** Makes an issue that puts a question to another agent, and returns its id. */
+  delegate?(agentId: string, task: string): Promise<string>;
 }
 
-/** Writes an effect's own row inside the decision's transaction, and returns the id of what it acts on. */
-export async function applyEffect(tx: Db, owned: Owned, effect: Effect): Promise<string> {
-  switch (effect.kind) {
-    case "enqueue_continuation":
-    case "schedule_retry": {
-      const id = crypto.randomUUID();
-      const not_before = new Date(Date.parse(owned.created_at) + effect.delayMs).toISOString();
-      await tx
-        .insertInto("wakes")
-        .values({
-          ...owned,
-          id,
-          kind: effect.wake,
-          message_json: JSON.stringify(effect.message),
-          not_before,
-          state: "queued",
-        })
-        .execute();
-      return id;
-    }
-    case "bind_reviewer":
-      return openWait(tx, owned, "review", effect);
-    case "bind_blocker":
-      return openWait(tx, owned, "blocker", effect);
-    case "record_finalization_error":
-      return openWait(tx, owned, "recovery", effect);
-    case "cancel_continuations":
-      await tx
-        .updateTable("wakes")
-        .set({ state: "cancelled" })
-        .where("issue_id", "=", owned.issue_id)
-        .where("state", "=", "queued")
-        .execute();
-      return owned.issue_id;
-    // The committer frees the checkout with every decision on a run, and the issue's stream tells its owner.
-    case "release_checkout":
-    case "release_run_resources":
-    case "notify_owner":
-      return owned.issue_id;
+const WAITS = {
+  bind_reviewer: "review",
+  bind_blocker: "blocker",
+  record_finalization_error: "recovery",
+  record_expiry: "recovery",
+  schedule_reconciliation: "recovery",
+  release_run_resources: "parked",
+} as const;
+
+/** New work makes a gate's question about the old work void, and a delegated question's answer goes with the wake. */
+async function prepareWake(tx: Db, { issue_id }: Owned, tells: string[]): Promise<void> {
+  await withdrawInteractions(tx, issue_id, ({ gate }) => gate !== null);
+  if (tells.length === 0) return;
+  for (const { id, summary } of await listBlockers(tx, issue_id))
+    if (tells.includes(id)) await closeRequests(tx, issue_id, ({ waits_on }) => waits_on === id, "resolved", summary);
+}
+
+/** Writes an effect's own row, and returns the id of what it acts on. */
+async function applyEffect(tx: Db, owned: Owned, effect: Effect, options: MoveOptions): Promise<string> {
+  const { runId = null, delegate } = options;
+  if ("heldFor" in effect) return awaitDependencies(tx, owned);
+  if ("owner" in effect) return openWait(tx, owned, WAITS[effect.kind], effect);
+  if ("wake" in effect) {
+    await prepareWake(tx, owned, effect.tells ?? []);
+    return queueWake(tx, owned, effect);
   }
+  if (effect.kind === "create_interaction") {
+    const id = await openInteraction(tx, owned, { ...effect.question, runId });
+    if (effect.question.attentionId) await bindRequest(tx, effect.question.attentionId, id);
+    return id;
+  }
+  if (effect.kind === "create_delegated_issue" && delegate) {
+    const id = await delegate(effect.agentId, effect.task);
+    await bindRequest(tx, effect.attentionId, id);
+    return id;
+  }
+  if (effect.kind === "accept_replacement_turn" && runId) {
+    await queueCommand(tx, runId, "turn.interrupt", { message: effect.message });
+    return runId;
+  }
+  // `moveIssue` frees the checkout and ends the old paths, and the issue's stream tells its owner.
+  if (["release_checkout", "cancel_continuations", "notify_owner"].includes(effect.kind)) return owned.issue_id;
+  throw new BulldogError("effect_unknown", `The effect ${effect.kind} cannot be applied.`);
+}
+
+/** The caller holds the issue's row. Returns each effect's target. */
+export async function moveIssue(
+  tx: Db,
+  issue: Row<"issues">,
+  { toStatus, effects, keepsPaths }: Move,
+  options: MoveOptions = {},
+): Promise<string[]> {
+  const owned = ownerOf(issue);
+  const basis = toStatus === "done" ? (options.basis ?? "reviewed") : null;
+  await tx
+    .updateTable("issues")
+    .set({
+      ...(toStatus && { status: toStatus, status_version: issue.status_version + 1, basis }),
+      checkout_run_id: options.keepsCheckout ? issue.checkout_run_id : null,
+    })
+    .where("id", "=", issue.id)
+    .execute();
+  if (!keepsPaths) await closePaths(tx, issue.id);
+  if (toStatus && isTerminal(toStatus)) {
+    await withdrawInteractions(tx, issue.id, () => true);
+    await closeRequests(tx, issue.id, () => true, "superseded");
+  }
+  const targets: string[] = [];
+  for (const effect of effects) targets.push(await applyEffect(tx, owned, effect, options));
+  if (toStatus && toStatus !== issue.status)
+    await logActivity(tx, owned, "bulldog", "issue.status_changed", { from: issue.status, to: toStatus });
+  return targets;
 }

@@ -1,33 +1,62 @@
+// The coordinator: one row for each completed run, which says how far its finalization has come.
 import { sql } from "kysely";
-import type { Facts, FinalizationPhase, RunFacts } from "../protocol/authority.ts";
+import { type FinalizationPhase, isTerminal, type RunFacts } from "../protocol/authority.ts";
+import { BOARD } from "../protocol/contract.ts";
 import type { Failure } from "../protocol/errors.ts";
-import type { IssueSpec } from "../protocol/issue.ts";
 import type { CompleteRunInput } from "../protocol/port.ts";
 import type { Proof } from "../protocol/proof.ts";
-import { budgetLeft } from "./budget.ts";
-import { currentContract } from "./issues.ts";
-import { readTogether } from "./rows.ts";
-import { listRuns } from "./runs.ts";
-import { type Db, fromJson, type Row } from "./tables.ts";
+import { logActivity } from "./activity.ts";
+import { moveIssue } from "./effects.ts";
+import { lockIssue, lockRun, ownedBy } from "./rows.ts";
+import { type Db, now, type Row } from "./tables.ts";
+import { openWait } from "./waits.ts";
+
+export const MAX_ATTEMPTS = 3;
+const RETRY_MS = 30_000;
+const LEASE_MS = 300_000;
+const IS_OPEN = sql<boolean>`phase NOT IN ('committed', 'terminal_failure')`;
 
 export type Finalization = Row<"native_run_finalizations">;
 export type Completion = Pick<CompleteRunInput, "terminal" | "failure" | "proof">;
 
-export function openFinalizations(db: Db): Promise<Finalization[]> {
-  return db.selectFrom("native_run_finalizations").selectAll().where("phase", "<>", sql.lit("committed")).execute();
+const after = (ms: number): string => new Date(Date.now() + ms).toISOString();
+
+export function findFinalization(db: Db, runId: string): Promise<Finalization | undefined> {
+  return db.selectFrom("native_run_finalizations").selectAll().where("run_id", "=", runId).executeTakeFirst();
+}
+
+export function openFinalizations(db: Db): Promise<Pick<Finalization, "run_id" | "next_attempt_at">[]> {
+  return db.selectFrom("native_run_finalizations").select(["run_id", "next_attempt_at"]).where(IS_OPEN).execute();
+}
+
+/** Claims a finalization that is due, at its first missing step. A server that restarts takes its own lease again. */
+export function leaseFinalization(db: Db, runId: string, owner: string): Promise<Finalization | undefined> {
+  return db
+    .updateTable("native_run_finalizations")
+    .set({
+      lease_owner: owner,
+      lease_expires_at: after(LEASE_MS),
+      phase: sql`CASE WHEN workspace_status IS NULL THEN 'workspace_finalizing' ELSE 'ready_for_assessment' END`,
+    })
+    .where("run_id", "=", runId)
+    .where(IS_OPEN)
+    .where(sql<boolean>`(lease_owner IS NULL OR lease_owner = ${owner} OR lease_expires_at < ${now()})`)
+    .where(sql<boolean>`(next_attempt_at IS NULL OR next_attempt_at <= ${now()})`)
+    .returningAll()
+    .executeTakeFirst();
 }
 
 export async function enterPhase(
-  db: Db,
+  tx: Db,
   runId: string,
   phase: FinalizationPhase,
-  assessmentId?: string,
+  fields: Partial<Finalization>,
 ): Promise<void> {
-  await db
+  await tx
     .updateTable("native_run_finalizations")
-    .set({ phase, assessment_id: assessmentId })
+    .set({ phase, ...fields })
     .where("run_id", "=", runId)
-    .where("phase", "<>", "committed")
+    .where(IS_OPEN)
     .execute();
 }
 
@@ -46,15 +75,11 @@ export function settleWorkspace(
   const baseline = proof?.receipts.filter(({ round }) => round === "base") ?? [];
   const isSound = baseline.length > 0 && baseline.every(({ status }) => status !== "unavailable");
   return db.transaction().execute(async (tx) => {
-    await tx
-      .updateTable("native_run_finalizations")
-      .set({
-        phase: "ready_for_assessment",
-        workspace_status: proof && !failure ? "succeeded" : "failed",
-        workspace_failure_json: JSON.stringify(failure),
-      })
-      .where("run_id", "=", run_id)
-      .execute();
+    await lockRun(tx, run_id);
+    await enterPhase(tx, run_id, "ready_for_assessment", {
+      workspace_status: proof && !failure ? "succeeded" : "failed",
+      workspace_failure_json: JSON.stringify(failure),
+    });
     if (!proof) return;
     await tx
       .updateTable("issues")
@@ -64,49 +89,61 @@ export function settleWorkspace(
         ...(isSound && { baseline_json: JSON.stringify(baseline) }),
       })
       .where("id", "=", issue_id)
+      .where("checkout_run_id", "=", run_id)
       .execute();
   });
 }
 
-async function runFacts(tx: Db, run: Row<"runs">): Promise<RunFacts | null> {
-  const row = await tx
-    .selectFrom("native_run_finalizations as finalization")
-    .leftJoin("native_run_results as result", "result.id", "finalization.result_id")
-    .select(["completion_json", "workspace_failure_json", "result_json"])
-    .where("finalization.run_id", "=", run.id)
-    .executeTakeFirst();
-  if (!row) return null;
-  const { terminal, failure, proof }: Completion = JSON.parse(row.completion_json);
-  return {
-    id: run.id,
-    message: fromJson(run.message_json),
-    turnState: terminal.turnTerminalState,
-    runState: terminal.runTerminalState,
-    cancelScope: run.cancel_scope,
-    failure: failure ?? null,
-    workspaceFailure: fromJson(row.workspace_failure_json),
-    result: fromJson(row.result_json),
-    proof: proof ?? null,
-  };
+async function endRun(tx: Db, runId: string, status: Row<"runs">["status"], failure: Failure | null): Promise<void> {
+  const ended = { status, failure_json: JSON.stringify(failure), ended_at: now() };
+  await tx.updateTable("runs").set(ended).where("id", "=", runId).execute();
 }
 
-export function loadFacts(db: Db, issueId: string): Promise<Facts> {
-  return readTogether(db, async (tx) => {
-    const issue = await tx.selectFrom("issues").selectAll().where("id", "=", issueId).executeTakeFirstOrThrow();
-    const runs = await listRuns(tx, issueId);
-    const latest = runs.at(-1);
-    const spec: IssueSpec = JSON.parse(issue.spec_json);
-    return {
-      issue: {
-        id: issue.id,
-        status: issue.status,
-        statusVersion: issue.status_version,
-        lastDecisionId: issue.last_status_decision_id,
-        checkoutRunId: issue.checkout_run_id,
-      },
-      contract: JSON.parse((await currentContract(tx, issueId)).contract_json),
-      run: latest ? await runFacts(tx, latest) : null,
-      budget: budgetLeft(spec.limits, runs),
-    };
+/** The run ends in the same transaction as the outcome on it. `isError` fails a run that its runner thought sound. */
+export async function closeRun(tx: Db, run: RunFacts, isError: boolean, decisionId: string | null): Promise<void> {
+  const status = run.cancelScope ? "cancelled" : isError && run.runState === "succeeded" ? "failed" : run.runState;
+  await endRun(tx, run.id, status, run.workspaceFailure ?? run.failure ?? run.rejection);
+  await enterPhase(tx, run.id, "committed", { decision_id: decisionId, failure_json: null, next_attempt_at: null });
+}
+
+/**
+ * Gives up on a run with no decision: the claim is kept, the status stays, and a person is named. A cancel that
+ * was waiting for the run still takes effect. The caller holds the run's row.
+ */
+export async function abandonRun(
+  tx: Db,
+  run: Row<"runs">,
+  failure: Failure,
+  wait: "recovery" | "parked" = "recovery",
+): Promise<void> {
+  const issue = await lockIssue(tx, run.issue_id);
+  if (issue.checkout_run_id !== run.id) return;
+  await endRun(tx, run.id, "failed", failure);
+  await enterPhase(tx, run.id, "terminal_failure", { failure_json: JSON.stringify(failure), next_attempt_at: null });
+  const isOver = isTerminal(issue.status);
+  const toStatus = run.cancel_scope === "issue" && !isOver ? "cancelled" : null;
+  await moveIssue(tx, issue, { toStatus, effects: [], keepsPaths: !toStatus });
+  if (!isOver && !toStatus) await openWait(tx, ownedBy(run), wait, { owner: BOARD, reason: failure.message });
+  await logFailure(tx, run, "terminal_failure", failure.code);
+}
+
+function logFailure(tx: Db, run: Row<"runs">, phase: FinalizationPhase, code: string): Promise<void> {
+  const detail = { runId: run.id, phase, code, effect: "record_finalization_error" };
+  return logActivity(tx, run, "bulldog", "native_finalization.updated", detail);
+}
+
+/** Notes a step that was rolled back. The run keeps the issue until a retry succeeds or none is left. */
+export function failAttempt(db: Db, runId: string, cause: string): Promise<void> {
+  return db.transaction().execute(async (tx) => {
+    const [run, finalization] = [await lockRun(tx, runId), await findFinalization(tx, runId)];
+    if (!run || !finalization || finalization.phase === "committed" || finalization.phase === "terminal_failure")
+      return;
+    const attempt = finalization.attempt + 1;
+    const failure = { code: "side_effect_planning_failed", message: `The run could not be finalized: ${cause}` };
+    const retry = { attempt, failure_json: JSON.stringify(failure), next_attempt_at: after(RETRY_MS) };
+    await enterPhase(tx, runId, "retryable_failure", { ...retry, lease_owner: null });
+    if (attempt >= MAX_ATTEMPTS) return abandonRun(tx, run, { ...failure, code: "finalization_retry_exhausted" });
+    await endRun(tx, runId, "failed", failure);
+    await logFailure(tx, run, "retryable_failure", failure.code);
   });
 }

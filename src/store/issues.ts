@@ -1,11 +1,13 @@
 import type { Contract } from "../protocol/authority.ts";
-import { canonicalJson, digest } from "../protocol/canonical.ts";
-import { BulldogError } from "../protocol/errors.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
 import { headline } from "../protocol/text.ts";
+import { logActivity } from "./activity.ts";
+import { addContract } from "./contracts.ts";
+import { addDependencies, listBlockers } from "./dependencies.ts";
 import { assignAgent } from "./lanes.ts";
-import { ownedBy } from "./rows.ts";
+import { findIssue, inTransaction, ownedBy } from "./rows.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
+import { awaitDependencies, queueWake } from "./waits.ts";
 
 /** No vowels and no look-alikes, so that a key is easy to type and spells nothing. */
 const KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz";
@@ -27,21 +29,36 @@ export async function ensureDefaultCompany(db: Db): Promise<string> {
   return (await db.selectFrom("companies").select("id").where("name", "=", company.name).executeTakeFirstOrThrow()).id;
 }
 
-/** Stores an issue with its agent, its contract and the wake that will start it. */
-export async function createIssue(db: Db, companyId: string, spec: IssueSpec, contract: Contract): Promise<void> {
-  const contractDigest = await digest(contract);
-  const owned = ownedBy({ company_id: companyId, issue_id: contract.issueId });
+export interface IssueOptions {
+  id?: string;
+  /** Issues that must end first, besides the spec's `after`. */
+  blockedBy?: string[];
+  /** The issue that waits for this one. The default is the spec's `parent`. */
+  parentId?: string;
+  /** Nothing starts it, and nothing waits for it, until a person says so. */
+  backlog?: boolean;
+}
+
+/** Stores an issue with its agent, its contract and its first live path. A one-shot issue has no contract. */
+export async function createIssue(
+  db: Db,
+  companyId: string,
+  spec: IssueSpec,
+  contract: Contract | null,
+  { id = contract?.issueId ?? crypto.randomUUID(), blockedBy = [], parentId = spec.parent, backlog }: IssueOptions = {},
+): Promise<void> {
+  const owned = ownedBy({ company_id: companyId, issue_id: id });
   const issue = {
-    id: contract.issueId,
+    id,
     company_id: companyId,
     title: headline(spec.task).replace(/[\p{Cc}\p{Cs}]/gu, " "),
     harness: escapeId(spec.agent.harness),
     spec_json: JSON.stringify(spec),
-    status: "todo" as const,
+    status: backlog ? ("backlog" as const) : ("todo" as const),
     created_at: owned.created_at,
     updated_at: owned.created_at,
   };
-  await db.transaction().execute(async (tx) => {
+  await inTransaction(db, async (tx) => {
     const assigned = await assignAgent(tx, companyId, spec);
     const insertIssue = (): Promise<unknown> =>
       tx
@@ -51,42 +68,19 @@ export async function createIssue(db: Db, companyId: string, spec: IssueSpec, co
         .returning("id")
         .executeTakeFirst();
     while (!(await insertIssue()));
-    await tx
-      .insertInto("completion_contracts")
-      .values({
-        ...owned,
-        id: crypto.randomUUID(),
-        revision: contract.revision,
-        contract_json: canonicalJson(contract),
-        canonical_sha256: contractDigest,
-      })
-      .execute();
-    await tx
-      .insertInto("wakes")
-      .values({
-        ...owned,
-        id: crypto.randomUUID(),
-        kind: "start",
-        message_json: "null",
-        not_before: owned.created_at,
-        state: "queued",
-      })
-      .execute();
+    if (contract) await addContract(tx, owned, contract);
+    await logActivity(tx, owned, parentId ? "agent" : "board", "issue.created", { parentId });
+    await addDependencies(tx, owned, [...spec.after, ...blockedBy], "after");
+    if (backlog) return;
+    if (parentId) await addDependencies(tx, { ...owned, issue_id: parentId }, [id], "child");
+    if ((await listBlockers(tx, id)).every(({ status }) => status === "done"))
+      return void (await queueWake(tx, owned, { wake: "start", message: null }));
+    await tx.updateTable("issues").set({ status: "blocked" }).where("id", "=", id).execute();
+    await awaitDependencies(tx, owned);
   });
 }
 
-/** Finds an issue by its id, its key or its branch. Another company's issue is not found. */
-export async function findIssue(db: Db, companyId: string, name: string): Promise<Row<"issues">> {
-  const wanted = escapeId(name.toLowerCase().replace(/^bulldog\//, ""));
-  const issue = await db
-    .selectFrom("issues")
-    .selectAll()
-    .where("company_id", "=", companyId)
-    .where(wanted.includes("-") ? "id" : "key", "=", wanted)
-    .executeTakeFirst();
-  if (!issue) throw new BulldogError("not_found", `There is no issue "${name}". List them with \`bulldog ls\`.`);
-  return issue;
-}
+export { findIssue };
 
 export function currentContract(db: Db, issueId: string): Promise<Row<"completion_contracts">> {
   return db

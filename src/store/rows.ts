@@ -1,10 +1,11 @@
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
-import { type Db, now, type Row } from "./tables.ts";
+import type { Owned } from "./authority-tables.ts";
+import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 /** Runs several reads against one state of the database. */
 export function readTogether<T>(db: Db, read: (tx: Db) => Promise<T>): Promise<T> {
-  return db.transaction().setIsolationLevel("repeatable read").execute(read);
+  return db.isTransaction ? read(db) : db.transaction().setIsolationLevel("repeatable read").execute(read);
 }
 
 // An update locks a row on both databases. Where a transaction needs both locks, it takes the run's first.
@@ -28,11 +29,7 @@ export function lockIssue(tx: Db, issueId: string): Promise<Row<"issues">> {
 }
 
 /** The columns that tie a new row to the issue of an existing one. */
-export function ownedBy(row: { company_id: string; issue_id: string }): {
-  company_id: string;
-  issue_id: string;
-  created_at: string;
-} {
+export function ownedBy(row: { company_id: string; issue_id: string }): Owned {
   return { company_id: row.company_id, issue_id: row.issue_id, created_at: now() };
 }
 
@@ -51,4 +48,29 @@ export async function lockBoundRun(tx: Db, { runId, runnerId }: RunBinding): Pro
   const run = await lockRun(tx, runId);
   if (!run || (runnerId !== null && run.runner_id !== runnerId)) throw bindingMismatch();
   return run;
+}
+
+export const ownerOf = ({ company_id, id }: Row<"issues">): Owned => ownedBy({ company_id, issue_id: id });
+
+/** Joins the caller's transaction, if `db` is one. */
+export function inTransaction<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
+  return db.isTransaction ? work(db) : db.transaction().execute(work);
+}
+
+export async function latestRunId(db: Db, issueId: string): Promise<string | undefined> {
+  const runs = db.selectFrom("runs").select("id").where("issue_id", "=", issueId);
+  return (await runs.orderBy("number", "desc").limit(1).executeTakeFirst())?.id;
+}
+
+/** Finds an issue by its id, its key or its branch. Another company's issue is not found. */
+export async function findIssue(db: Db, companyId: string, name: string): Promise<Row<"issues">> {
+  const wanted = escapeId(name.toLowerCase().replace(/^bulldog\//, ""));
+  const issue = await db
+    .selectFrom("issues")
+    .selectAll()
+    .where("company_id", "=", companyId)
+    .where(wanted.includes("-") ? "id" : "key", "=", wanted)
+    .executeTakeFirst();
+  if (!issue) throw new BulldogError("not_found", `There is no issue "${name}". List them with \`bulldog ls\`.`);
+  return issue;
 }

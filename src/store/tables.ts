@@ -2,20 +2,16 @@
 
 import type { Generated, Kysely, Selectable } from "kysely";
 import type { Basis, Effect, FinalizationPhase, ReasonCode, WaitKind, WakeKind } from "../protocol/authority.ts";
+import type { ApplicationState, DeliveryState } from "../protocol/decisions.ts";
 import type { IssueStatus } from "../protocol/issue.ts";
 import type { CommandType } from "../protocol/prp/command.ts";
 import type { RunState } from "../protocol/prp/result.ts";
 import type { DelayCode, RuntimeMode } from "../protocol/spend.ts";
+import type { AuthorityTables, Owned } from "./authority-tables.ts";
 import type { SpendTables } from "./spend-tables.ts";
 import type { ToolTables } from "./tool-tables.ts";
 
-interface Owned {
-  company_id: string;
-  issue_id: string;
-  created_at: string;
-}
-
-export interface Tables extends SpendTables, ToolTables {
+export interface Tables extends AuthorityTables, SpendTables, ToolTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
   agents: { id: string; company_id: string; label: string; spec_json: string; created_at: string };
@@ -33,6 +29,7 @@ export interface Tables extends SpendTables, ToolTables {
     status: IssueStatus;
     status_version: Generated<number>;
     last_status_decision_id: string | null;
+    activity_seq: Generated<number>;
     basis: Basis | null;
     /** The run that holds the issue's checkout. It is cleared with that run's decision. */
     checkout_run_id: string | null;
@@ -43,7 +40,13 @@ export interface Tables extends SpendTables, ToolTables {
     baseline_json: string | null;
     updated_at: string;
   };
-  completion_contracts: Owned & { id: string; revision: number; contract_json: string; canonical_sha256: string };
+  completion_contracts: Owned & {
+    id: string;
+    revision: number;
+    contract_json: string;
+    canonical_sha256: string;
+    supersedes_contract_id: string | null;
+  };
   wakes: Owned & {
     id: string;
     kind: WakeKind;
@@ -70,7 +73,7 @@ export interface Tables extends SpendTables, ToolTables {
     runtime_mode: RuntimeMode;
     runtime_mode_resolver_version: string;
     status: RunState | "running";
-    cancel_scope: "issue" | null;
+    cancel_scope: "run" | "issue" | null;
     failure_json: string | null;
     next_event_seq: Generated<number>;
     input_tokens: Generated<number>;
@@ -114,6 +117,9 @@ export interface Tables extends SpendTables, ToolTables {
     server_fingerprint: string;
     result_json: string;
     canonical_sha256: string;
+    /** `partial`: the report can be read, but the runner's account of the run cannot. */
+    schema_status: "accepted" | "rejected" | "partial";
+    rejection_json: string | null;
   };
   native_run_finalizations: Owned & {
     run_id: string;
@@ -122,15 +128,28 @@ export interface Tables extends SpendTables, ToolTables {
     completion_json: string;
     fingerprint: string;
     result_id: string | null;
+    /** How many attempts have failed. */
+    attempt: Generated<number>;
+    next_attempt_at: string | null;
+    failure_json: string | null;
+    lease_owner: string | null;
+    lease_expires_at: string | null;
     workspace_status: "succeeded" | "failed" | null;
     workspace_failure_json: string | null;
     assessment_id: string | null;
     decision_id: string | null;
   };
-  work_assessments: Owned & { id: string; run_id: string | null; assessment_json: string; input_digest: string };
+  work_assessments: Owned & {
+    id: string;
+    run_id: string | null;
+    assessment_json: string;
+    input_digest: string;
+    supersedes_assessment_id: string | null;
+  };
   status_decisions: Owned & {
     id: string;
     assessment_id: string;
+    run_id: string | null;
     decision_version: number;
     from_status: IssueStatus;
     to_status: IssueStatus;
@@ -139,7 +158,7 @@ export interface Tables extends SpendTables, ToolTables {
     decision_json: string;
     decision_digest: string;
     supersedes_decision_id: string | null;
-    application_state: "applied" | "superseded";
+    application_state: ApplicationState;
   };
   status_decision_effects: Owned & {
     decision_id: string;
@@ -147,7 +166,8 @@ export interface Tables extends SpendTables, ToolTables {
     effect_kind: Effect["kind"];
     target_id: string;
     idempotency_key: string;
-    delivery_state: "pending" | "delivered";
+    delivery_state: DeliveryState;
+    attempts: Generated<number>;
   };
 }
 

@@ -1,6 +1,5 @@
 // The read models behind the API.
-import { sql } from "kysely";
-import type { Assessment } from "../protocol/authority.ts";
+import type { Assessment, Decision } from "../protocol/authority.ts";
 import {
   branchOf,
   type IssueRow,
@@ -11,43 +10,20 @@ import {
   type Usage,
 } from "../protocol/views.ts";
 import { CONTROL_PLANE_SOURCE } from "./allocator.ts";
+import { latestContract } from "./contracts.ts";
+import { loadFinalizationView } from "./decision-views.ts";
+import { listInteractions, toInteractionView } from "./interactions.ts";
 import { findIssue } from "./issues.ts";
+import { livePaths } from "./live-paths.ts";
 import { readTogether } from "./rows.ts";
 import { listRuns } from "./runs.ts";
 import { type Db, fromJson, type Row } from "./tables.ts";
+import { listWorkProducts } from "./work-products.ts";
 
 type Listed = Pick<
   Row<"issues">,
   "id" | "key" | "title" | "status" | "basis" | "harness" | "created_at" | "updated_at"
 >;
-
-/** What each open issue of a company, or just the one named, is waiting for. */
-async function livePaths(tx: Db, column: "company_id" | "issue_id", id: string): Promise<Map<string, LivePath>> {
-  const waits = await tx
-    .selectFrom("waits")
-    .selectAll()
-    .where(column, "=", id)
-    .where("state", "=", sql.lit("open"))
-    .execute();
-  const wakes = await tx
-    .selectFrom("wakes")
-    .select(["issue_id", "not_before"])
-    .where(column, "=", id)
-    .where("state", "=", sql.lit("queued"))
-    .execute();
-  const runs = await tx
-    .selectFrom("runs")
-    .select(["issue_id", "cancel_scope"])
-    .where(column, "=", id)
-    .where("status", "=", sql.lit("running"))
-    .execute();
-  const paths = new Map<string, LivePath>();
-  for (const { issue_id, kind, owner, reason_json } of waits)
-    paths.set(issue_id, { kind, owner, reason: JSON.parse(reason_json) });
-  for (const wake of wakes) paths.set(wake.issue_id, { kind: "queued", notBefore: wake.not_before });
-  for (const run of runs) paths.set(run.issue_id, { kind: "running", cancelling: run.cancel_scope !== null });
-  return paths;
-}
 
 function toRow(
   { id, key, title, status, basis, harness, created_at, updated_at }: Listed,
@@ -108,15 +84,18 @@ function totalUsage(runs: Row<"runs">[]): Usage {
 type Decided = Row<"status_decisions"> & { assessment: Assessment };
 
 /** The last decision, unless a later run has made it history. */
-async function standingDecision(tx: Db, issue: Row<"issues">): Promise<Decided | undefined> {
-  if (issue.checkout_run_id || !issue.last_status_decision_id) return undefined;
+async function standingDecision(tx: Db, issue: Row<"issues">, runId: string | null): Promise<Decided | undefined> {
+  if (issue.checkout_run_id) return undefined;
   const row = await tx
     .selectFrom("status_decisions as decision")
     .innerJoin("work_assessments as assessment", "assessment.id", "decision.assessment_id")
     .selectAll("decision")
     .select("assessment.assessment_json")
-    .where("decision.id", "=", issue.last_status_decision_id)
-    .executeTakeFirstOrThrow();
+    .where("decision.issue_id", "=", issue.id)
+    .orderBy("decision_version", "desc")
+    .limit(1)
+    .executeTakeFirst();
+  if (row?.run_id !== runId || row.reason_code === "cancellation_turn_only") return undefined;
   return { ...row, assessment: JSON.parse(row.assessment_json) };
 }
 
@@ -177,17 +156,27 @@ export function loadIssueView(db: Db, companyId: string, name: string): Promise<
   return readTogether(db, async (tx) => {
     const issue = await findIssue(tx, companyId, name);
     const runs = await listRuns(tx, issue.id);
-    const decided = await standingDecision(tx, issue);
+    const latest = runs.at(-1);
+    const decided = await standingDecision(tx, issue, latest?.id ?? null);
     const run = decided?.assessment.run;
     return {
       ...toRow(issue, await livePaths(tx, "issue_id", issue.id)),
       spec: JSON.parse(issue.spec_json),
       summary: await summarize(tx, issue, runs, decided),
       runs: runs.map(toRunView),
+      native: Boolean(await latestContract(tx, issue.id)),
+      finalization: latest?.runtime_mode === "native" ? await loadFinalizationView(tx, latest) : null,
+      interactions: (await listInteractions(tx, issue.id))
+        .filter(({ state }) => state === "pending")
+        .map(toInteractionView),
+      workProducts: await listWorkProducts(tx, issue.id),
       verdict: decided
         ? {
             runId: run?.id ?? null,
             reasonCode: decided.reason_code,
+            toStatus: (JSON.parse(decided.decision_json) as Decision).toStatus,
+            isApplied: decided.application_state !== "proposed",
+            gaps: decided.assessment.gaps.map(({ description }) => description),
             turnState: run?.turnState ?? null,
             claim: run?.result ?? null,
             criteria: decided.assessment.criteria,

@@ -2,10 +2,10 @@ import { Home } from "../../host/home.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
 import type { MergeOutcome } from "../../protocol/views.ts";
+import { stateOf } from "../../protocol/wording.ts";
 import { mergeResult } from "../../workspace/merge.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, print } from "../output.ts";
-import { stateOf } from "../verdict.ts";
 
 function describe({ applied, commit, paths, sameAsChecked }: MergeOutcome): string {
   if (applied === "nothing") return "Your working tree already has this work.";

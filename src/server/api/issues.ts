@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import * as z from "zod";
-import { newIssue, resumeRequest } from "../../protocol/issue.ts";
+import { actionRequest } from "../../protocol/actions.ts";
+import { newIssue } from "../../protocol/issue.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { type Action, act, openIssue } from "../actions.ts";
@@ -14,7 +15,10 @@ const ACTIONS: Record<Action, string> = {
   approve: "Accept work that is in review",
   reject: "Send work that is in review back to the agent, with a fresh set of attempts",
   retry: "Start a stopped issue again, with a fresh set of attempts",
-  cancel: "Cancel an issue. One that is running shows as cancelled once its processes are gone",
+  reassess: "Judge the latest result again, under the current contract",
+  status: "Set an issue's status on a person's word",
+  cancel:
+    "Cancel a turn, a run or, by default, the issue. One that is running shows as cancelled once its processes are gone",
 };
 
 export const issueRoutes: Route[] = [
@@ -61,7 +65,7 @@ export const issueRoutes: Route[] = [
       method: "post",
       path: `/issues/:id/${action}`,
       summary,
-      input: resumeRequest,
+      input: actionRequest,
       handle: (call) => act(call, call.companyId, call.id, action as Action, call.input),
     }),
   ),

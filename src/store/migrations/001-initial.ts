@@ -1,11 +1,7 @@
+import * as authority from "./001-authority.ts";
+import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
 import * as spend from "./001-spend.ts";
 import * as tools from "./001-tools.ts";
-
-const OWNED = `
-  company_id text NOT NULL,
-  issue_id text NOT NULL,
-  created_at text NOT NULL`;
-const OWNER_EXISTS = "FOREIGN KEY (company_id, issue_id) REFERENCES issues (company_id, id)";
 
 export const statements: string[] = [
   "CREATE TABLE companies (id text PRIMARY KEY, name text NOT NULL UNIQUE, created_at text NOT NULL)",
@@ -25,6 +21,7 @@ export const statements: string[] = [
     status text NOT NULL,
     status_version integer NOT NULL DEFAULT 0,
     last_status_decision_id text,
+    activity_seq integer NOT NULL DEFAULT 0,
     basis text,
     checkout_run_id text,
     head_commit text,
@@ -41,6 +38,7 @@ export const statements: string[] = [
     revision integer NOT NULL,
     contract_json text NOT NULL,
     canonical_sha256 text NOT NULL,
+    supersedes_contract_id text REFERENCES completion_contracts,
     UNIQUE (issue_id, revision), ${OWNER_EXISTS})`,
   `CREATE TABLE wakes (
     id text PRIMARY KEY, ${OWNED},
@@ -121,6 +119,8 @@ export const statements: string[] = [
     server_fingerprint text NOT NULL,
     result_json text NOT NULL,
     canonical_sha256 text NOT NULL,
+    schema_status text NOT NULL,
+    rejection_json text,
     UNIQUE (run_id, server_fingerprint),
     UNIQUE (run_id, caller_result_id),
     UNIQUE (run_id, caller_dedupe_key), ${OWNER_EXISTS})`,
@@ -129,10 +129,12 @@ export const statements: string[] = [
     run_id text REFERENCES runs,
     assessment_json text NOT NULL,
     input_digest text NOT NULL,
+    supersedes_assessment_id text REFERENCES work_assessments,
     UNIQUE (issue_id, input_digest), ${OWNER_EXISTS})`,
   `CREATE TABLE status_decisions (
     id text PRIMARY KEY, ${OWNED},
     assessment_id text NOT NULL UNIQUE REFERENCES work_assessments,
+    run_id text REFERENCES runs,
     decision_version integer NOT NULL,
     from_status text NOT NULL,
     to_status text NOT NULL,
@@ -151,6 +153,7 @@ export const statements: string[] = [
     target_id text NOT NULL,
     idempotency_key text NOT NULL,
     delivery_state text NOT NULL,
+    attempts integer NOT NULL DEFAULT 0,
     PRIMARY KEY (decision_id, ordinal),
     UNIQUE (company_id, idempotency_key), ${OWNER_EXISTS})`,
   `CREATE TABLE native_run_finalizations (
@@ -159,11 +162,18 @@ export const statements: string[] = [
     completion_json text NOT NULL,
     fingerprint text NOT NULL,
     result_id text REFERENCES native_run_results,
+    attempt integer NOT NULL DEFAULT 0,
+    next_attempt_at text,
+    failure_json text,
+    lease_owner text,
+    lease_expires_at text,
     workspace_status text,
     workspace_failure_json text,
     assessment_id text REFERENCES work_assessments,
     decision_id text REFERENCES status_decisions, ${OWNER_EXISTS})`,
-  "CREATE INDEX finalizations_open ON native_run_finalizations (run_id) WHERE phase <> 'committed'",
+  "CREATE INDEX finalizations_open ON native_run_finalizations (run_id) WHERE phase NOT IN ('committed', 'terminal_failure')",
+  "CREATE INDEX effects_pending ON status_decision_effects (issue_id) WHERE delivery_state = 'pending'",
+  ...authority.statements,
   ...tools.statements,
   ...spend.statements,
 ];
@@ -173,5 +183,6 @@ export const immutable: string[] = [
   "completion_contracts",
   "native_run_results",
   "work_assessments",
+  ...authority.immutable,
   ...tools.immutable,
 ];

@@ -1,0 +1,65 @@
+import { log } from "../host/log.ts";
+import { isTerminal } from "../protocol/authority.ts";
+import { undeliveredIssues } from "../store/decisions.ts";
+import { listBlockers, unblockedIssues } from "../store/dependencies.ts";
+import { openFinalizations } from "../store/finalizations.ts";
+import { lapsedInteractions } from "../store/interactions.ts";
+import { now } from "../store/tables.ts";
+import { openWaits } from "../store/waits.ts";
+import { expireInteraction } from "./answers.ts";
+import { arbitrate, intervene, publish } from "./arbitrate.ts";
+import type { Context } from "./context.ts";
+import { finalize } from "./finalizer.ts";
+
+const PAUSE_AFTER_ERROR_MS = 1000;
+
+function unblock(context: Context, issueId: string): Promise<void> {
+  return intervene(context, issueId, async (held) => {
+    const isStillWaiting = (await openWaits(held.db, issueId)).some(({ kind }) => kind === "dependency");
+    const isClear = (await listBlockers(held.db, issueId)).every(({ status }) => isTerminal(status));
+    if (isStillWaiting && isClear) await arbitrate(held, { kind: "dependency" });
+  });
+}
+
+/** Finds in the store whatever is due and sets it going, so a pass after a crash is like any other. */
+export class Reconciler {
+  readonly #context: Context;
+  readonly #tasks = new Map<string, Promise<void>>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Returns true while there is something that the server must stay up for. */
+  async pass(): Promise<boolean> {
+    const context = this.#context;
+    const { db } = context;
+    const open = await openFinalizations(db);
+    for (const { run_id, next_attempt_at } of open)
+      if ((next_attempt_at ?? "") <= now()) this.#start(`Finalizing run ${run_id}`, () => finalize(context, run_id));
+    for (const { issue_id } of await unblockedIssues(db))
+      this.#start(`Waking issue ${issue_id}`, () => unblock(context, issue_id));
+    for (const lapsed of await lapsedInteractions(db))
+      this.#start(`Expiring question ${lapsed.id}`, () => expireInteraction(context, lapsed));
+    for (const issueId of await undeliveredIssues(db))
+      this.#start(`Publishing issue ${issueId}`, () => publish(context, issueId));
+    return open.length + this.#tasks.size > 0;
+  }
+
+  /** Resolves once all that has been set going is over. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#tasks.values());
+  }
+
+  /** Tasks run side by side, so that one slow repository holds up no other issue. */
+  #start(name: string, task: () => Promise<void>): void {
+    if (this.#tasks.has(name)) return;
+    const forget = (): void => void this.#tasks.delete(name);
+    const fail = (error: unknown): void => {
+      log(`${name} failed`, error);
+      this.#context.changes.emit("fault", error);
+      setTimeout(forget, PAUSE_AFTER_ERROR_MS).unref();
+    };
+    this.#tasks.set(name, task().then(forget, fail));
+  }
+}
