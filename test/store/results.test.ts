@@ -31,7 +31,7 @@ describe.each(ENGINES)("the store on %s", (engine) => {
     const results = await db.selectFrom("native_run_results").selectAll().execute();
     expect(results.map(({ result_json }) => JSON.parse(result_json).summary)).toEqual(["Done.\0"]);
     expect(await db.selectFrom("native_run_finalizations").selectAll().execute()).toMatchObject([
-      { phase: "observed", result_id: results[0].id },
+      { phase: "terminal_failure", result_id: results[0].id },
     ]);
   });
 
