@@ -22,8 +22,10 @@ import { equip } from "./assigned/equip.ts";
 import type { EventWriter } from "./event-writer.ts";
 import { Liaison } from "./liaison.ts";
 import { runOneShot } from "./one-shot.ts";
+import { withResumeFallback } from "./resume.ts";
 import { frameRun, type RunOutcome, withTimeout } from "./runtime.ts";
 import { cutShort, Session, type SessionOutcome } from "./session.ts";
+import { watchForStalls } from "./stall.ts";
 
 export interface JobContext {
   home: Home;
@@ -160,9 +162,10 @@ class Job {
     const input = { ...session, envelope: { ...session.envelope, brief: [...preface, brief].join("\n\n") } };
     const { port, checkpoint } = this.#context;
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
-    return new Session(backend, input, { ...around, folders: this.#agentRoom.folders }).run(
-      () => void this.#checkBase(),
-    );
+    return new Session(withResumeFallback(watchForStalls(backend)), input, {
+      ...around,
+      folders: this.#agentRoom.folders,
+    }).run(() => void this.#checkBase());
   }
 
   /** The checks on the base run once for an issue, beside its first turn. */
