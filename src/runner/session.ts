@@ -140,8 +140,8 @@ export class Session {
     this.#native = native;
     events.emit({ eventType: resumed ? "session.resumed" : "session.started", payload: this.#describe(native) });
     if (resumed) return { native, prompt: [envelope.update ?? envelope.brief] };
-    const handoff = conversation || envelope.update !== null ? await this.#port.loadHandoff?.() : null;
-    return { native, prompt: [envelope.brief, handoff, envelope.update] };
+    const handoff = conversation || envelope.update !== null ? this.#port.loadHandoff?.() : undefined;
+    return { native, prompt: [envelope.brief, handoff && (await this.#unlessAborted(handoff)), envelope.update] };
   }
 
   #startAfresh(error: unknown): undefined {

@@ -5,7 +5,7 @@ import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { commandResult, type LinkAnswer, type LinkCall } from "../protocol/link.ts";
 import { failedCompletion } from "../protocol/port.ts";
 import { type Appended, appendEvents, type Batch } from "../store/allocator.ts";
-import { settleCommand } from "../store/commands.ts";
+import { settleCommand } from "../store/command-results.ts";
 import { isDataFault } from "../store/faults.ts";
 import { loadHistory } from "../store/handoff.ts";
 import { createStorePort, eventBatch, parseInput } from "../store/port.ts";

@@ -1,7 +1,5 @@
-import type { CommandResult } from "../protocol/link.ts";
 import type { CommandType, PrpCommand } from "../protocol/prp/command.ts";
-import { lockBoundRun, type RunBinding } from "./rows.ts";
-import { type Db, escapeId, now } from "./tables.ts";
+import { type Db, now } from "./tables.ts";
 
 /** The caller holds the run's row, or has just made it. */
 export async function queueCommand(tx: Db, runId: string, type: CommandType, payload: object): Promise<void> {
@@ -11,6 +9,15 @@ export async function queueCommand(tx: Db, runId: string, type: CommandType, pay
     .insertInto("commands")
     .values({ ...command, payload_json: JSON.stringify(payload), state: "pending", created_at: now() })
     .execute();
+}
+
+/** A payload that cannot be read goes out empty, so that the runner rejects it and takes those behind it. */
+function readPayload(json: string): PrpCommand["payload"] {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return {};
+  }
 }
 
 /** The commands that a runner has not answered, in the order it must get them. */
@@ -32,24 +39,7 @@ export async function pendingCommands(db: Db, runnerId: string): Promise<{ runId
       controllerSeq: row.controller_seq,
       type: row.type,
       issuedAt: row.created_at,
-      payload: JSON.parse(row.payload_json),
+      payload: readPayload(row.payload_json),
     },
   }));
-}
-
-/** Returns the type of the command that was answered. */
-export function settleCommand(
-  db: Db,
-  binding: RunBinding,
-  { commandId, status }: CommandResult,
-): Promise<CommandType | undefined> {
-  return db.transaction().execute(async (tx) => {
-    const run = await lockBoundRun(tx, binding);
-    const update = tx
-      .updateTable("commands")
-      .set({ state: status })
-      .where("run_id", "=", run.id)
-      .where("id", "=", escapeId(commandId));
-    return (await update.returning("type").executeTakeFirst())?.type;
-  });
 }
