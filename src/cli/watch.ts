@@ -27,11 +27,14 @@ export async function watch(
   { after, onEvents, until = isSettled }: Watch,
 ): Promise<IssueView> {
   let notice: NodeJS.Timeout | undefined;
+  let isLost = false;
   try {
     for await (const update of client.follow(key, { after })) {
       if (update.type === "stopping") break;
+      if (update.type === "disconnected" && !isLost) progress("Lost the server. Reconnecting.");
+      isLost = update.type === "disconnected";
+      if (update.type === "disconnected") continue;
       if (update.type === "events") await onEvents?.(update.events);
-      else if (update.type === "disconnected") progress("Lost the server. Reconnecting.");
       else if (until(update.issue)) return update.issue;
       else {
         clearTimeout(notice);

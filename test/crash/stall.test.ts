@@ -9,7 +9,7 @@ const never = () => new Promise(() => {});
 /** Starts a turn that only the test can end. */
 async function silentTurn(probe) {
   const end = deferred();
-  let sink;
+  let sink = {};
   const backend = {
     async openSession(input) {
       ({ sink } = input);
