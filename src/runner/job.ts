@@ -1,7 +1,9 @@
 // One run on this machine: checkout, the agent's session, snapshot, checks.
 import { existsSync } from "node:fs";
 import { findHarness } from "../drivers/harnesses.ts";
-import { loginLocations } from "../drivers/home/profiles.ts";
+import { enterHome } from "../drivers/home/open.ts";
+import { homeProfile, loginLocations } from "../drivers/home/profiles.ts";
+import { loginFix } from "../drivers/home/survey.ts";
 import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
 import { pickVariables, redactorFor } from "../host/variables.ts";
@@ -143,13 +145,6 @@ class Job {
         return outcome;
       }),
     ]);
-    if (!driver) {
-      const { place } = this.#agentRoom;
-      const env = { ...pickVariables(variables, harness.keys), ...place.env };
-      const prompt = [spec.task, session.envelope.update].filter(Boolean).join("\n\n");
-      void this.#checkBase();
-      return runOneShot(spec.agent.command, { ...place, env }, prompt, this.#events, signal);
-    }
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const launch = {
       agent: spec.agent,
@@ -158,6 +153,12 @@ class Job {
       workMode: spec.mode,
       permissions: spec.permissions,
     };
+    if (!driver) {
+      const { inHome, leave } = await enterHome(launch, home);
+      const prompt = [spec.agent.instructions, spec.task, session.envelope.update].filter(Boolean).join("\n\n");
+      void this.#checkBase();
+      return runOneShot(spec.agent.command, inHome.place, prompt, this.#events, signal).finally(leave);
+    }
     const { backend, preface } = await equip(driver, launch, this.#site, this.#events.redactor);
     const input = { ...session, envelope: { ...session.envelope, brief: [...preface, brief].join("\n\n") } };
     const { port, checkpoint } = this.#context;
@@ -197,6 +198,16 @@ class Job {
   }
 }
 
+/** A harness says only that it was refused, so a login failure gains the way to log in. */
+function withLoginAdvice(outcome: RunOutcome, harness: string): RunOutcome {
+  const { failure } = outcome;
+  if (failure?.code !== "provider_login") return outcome;
+  const advice = homeProfile(harness)
+    ? loginFix(harness)
+    : "Log in with the agent's own command, or pass its key with --secret";
+  return { ...outcome, failure: { ...failure, message: `${advice}. The harness said: ${failure.message}` } };
+}
+
 export async function runJob(context: JobContext): Promise<void> {
   const { home, port, input, signal } = context;
   const { spec, session } = input;
@@ -205,5 +216,7 @@ export async function runJob(context: JobContext): Promise<void> {
   const redactor = redactorFor(spec, variables);
   const site = { home, issueId: identity.issueId, spec, variables, mark: home.mark(identity.issueId, identity.runId) };
   const frame = { port, identity, backendKind: spec.agent.harness, redactor, signal };
-  await frameRun(frame, (events, inner) => new Job(context, site, events, inner).run());
+  await frameRun(frame, (events, inner) =>
+    new Job(context, site, events, inner).run().then((outcome) => withLoginAdvice(outcome, spec.agent.harness)),
+  );
 }

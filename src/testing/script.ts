@@ -18,6 +18,8 @@ export type Step =
   | { flood: "text" | "tools"; count: number; perSecond?: number }
   /** Waits until a file exists, or until the turn is cancelled. */
   | { waitFor: string }
+  /** Ends the turn with this JSON-RPC error, as an agent does when its provider refuses. */
+  | { fail: { code: number; message: string; data?: unknown } }
   | { exit: number };
 
 export interface Script {

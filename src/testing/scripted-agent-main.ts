@@ -82,7 +82,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   else if (id !== undefined) {
     handle(method, params).then(
       (answer) => send({ id, result: answer }),
-      ({ message }: Error) => send({ id, error: { code: -32603, message } }),
+      ({ code = -32603, message, data }) => send({ id, error: { code, message, data } }),
     );
   } else if (method === "session/cancel" && turn && !script.ignoresCancel) turn.isCancelled = true;
 }

@@ -65,6 +65,7 @@ export async function perform(step: Step, turn: Turn): Promise<void> {
   else if ("usage" in step)
     turn.usage = { ...step.usage, totalTokens: step.usage.inputTokens + step.usage.outputTokens };
   else if ("flood" in step) await flood(turn, step);
+  else if ("fail" in step) throw step.fail;
   else if ("exit" in step) process.exit(step.exit);
   else if ("finish" in step) await perform({ tool: "paperclip_finish", input: { summary: step.finish } }, turn);
   else if ("tool" in step)

@@ -51,8 +51,18 @@ export class AgentRoom {
     );
   }
 
+  /** In plan and ask modes the sandbox keeps the checkout read-only. */
   get place(): Place {
-    return this.#place(this.#state?.bin);
+    const place = this.#place(this.#state?.bin);
+    if (this.#site.spec.mode === "standard" || !place.confinement) return place;
+    const { folder } = this.#source;
+    const { writable, readable, hidden } = place.confinement;
+    const confinement = {
+      hidden,
+      writable: writable.filter((path) => path !== folder),
+      readable: [...readable, folder],
+    };
+    return { ...place, confinement };
   }
 
   get folders(): { root: string; cwd: string } {

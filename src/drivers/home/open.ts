@@ -124,20 +124,26 @@ function enter({ agent, place, login }: HarnessLaunch, profile: HomeProfile | un
   };
 }
 
+/** Call `leave` once the harness's processes are gone. */
+export async function enterHome(
+  launch: HarnessLaunch,
+  home: Home,
+): Promise<{ inHome: HarnessLaunch; leave(): Promise<void> }> {
+  const profile = homeProfile(launch.agent.harness);
+  const opened: OpenHome = profile
+    ? await openHome(launch, profile, home)
+    : { env: {}, writable: [], usesLogin: false };
+  const inHome = { ...launch, place: enter(launch, profile, opened), usesLogin: opened.usesLogin };
+  return { inHome, leave: async () => opened.close?.() };
+}
+
 /** The same driver, started in its harness's home, with the login or the provider's keys in place. */
 export function withHome(driver: Driver, home: Home = new Home()): Driver {
   return (launch) => ({
     kind: driver(launch).kind,
     async openSession(input) {
-      const profile = homeProfile(launch.agent.harness);
-      const opened: OpenHome = profile
-        ? await openHome(launch, profile, home)
-        : { env: {}, writable: [], usesLogin: false };
-      const inHome = { ...launch, place: enter(launch, profile, opened), usesLogin: opened.usesLogin };
-      return closingWith(
-        () => driver(inHome).openSession(input),
-        () => opened.close?.(),
-      );
+      const { inHome, leave } = await enterHome(launch, home);
+      return closingWith(() => driver(inHome).openSession(input), leave);
     },
   });
 }
