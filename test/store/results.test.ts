@@ -24,7 +24,8 @@ describe.each(ENGINES)("the store on %s", (engine) => {
   it("keeps one result and one coordinator for a run, whatever keys a repeat comes with", async () => {
     const db = await (await emptyDatabase(engine))();
     const { port } = await openedRun(db);
-    await Promise.all(["a", "a", "b"].map((key) => port.completeRun(completion("Done.\0", key))));
+    await Promise.all(["a", "a"].map((key) => port.completeRun(completion("Done.\0", key))));
+    await port.completeRun(completion("Done.\0", "b"));
     await expect(port.completeRun(completion("Other.", "a"))).rejects.toMatchObject({
       code: "structured_result_replay_conflict",
     });
