@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
+import { addAuthority } from "./usage/authority.ts";
 import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
 import { addRun } from "./usage/run.ts";
@@ -14,6 +15,7 @@ export function createProgram(): Command {
   addRun(program);
   addReading(program);
   addActions(program);
+  addAuthority(program);
   addSpend(program);
   addMachine(program);
   return program;

@@ -14,6 +14,7 @@ import { captureVariables } from "./agent.ts";
 import type { AssignFlags } from "./assign.ts";
 import { chooseAgent, requireCost } from "./choose-agent.ts";
 import { decodeText, limitSettings, readConfig } from "./config.ts";
+import { readTerms } from "./contract-file.ts";
 import { parseFlags } from "./flags.ts";
 import type { CommonOptions } from "./output.ts";
 import { findReadyAgent } from "./ready-agent.ts";
@@ -38,6 +39,8 @@ export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof l
   protect?: string[];
   trust?: boolean;
   review?: boolean;
+  reviewer?: string;
+  contract?: string;
   sandbox?: "auto" | "off";
   detach?: boolean;
 }
@@ -74,6 +77,7 @@ export async function buildRequest(
   options: RunOptions,
 ): Promise<{ spec: IssueSpec; variables: Variables; repository: Repository }> {
   const text = await readTask(task, options.taskFile);
+  const terms = options.contract === undefined ? undefined : await readTerms(options.contract);
   const sandbox = options.sandbox === "off" ? undefined : chooseSandbox();
   sandbox?.catch(() => {});
   const repository = await findRepository(resolve(options.cwd ?? "."));
@@ -108,6 +112,7 @@ export async function buildRequest(
     protect: [...(config.protect ?? []), ...(options.protect ?? [])],
     trust: options.trust,
     review: options.review,
+    contract: options.reviewer === undefined ? terms : { ...terms, reviewer: options.reviewer },
     sandbox: options.sandbox,
     env: named("env"),
     secrets: named("secrets"),

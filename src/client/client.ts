@@ -2,6 +2,8 @@ import { createParser, type EventSourceMessage } from "eventsource-parser";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
+import type { Contract, ContractTerms } from "../protocol/contract.ts";
+import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../protocol/decisions.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { NewIssue } from "../protocol/issue.ts";
 import type {
@@ -55,6 +57,10 @@ function toUpdate({ event, id = "", data }: EventSourceMessage): IssueUpdate[] {
   return event === "stopping" || event === "disconnected" ? [{ type: event }] : [];
 }
 
+type Paging = { limit?: number; offset?: number; runId?: string };
+
+const toQuery = (filter: object): string =>
+  `?${new URLSearchParams(Object.entries(filter).filter(([, value]) => value !== undefined))}`;
 const issuePath = (name: string): string => `/issues/${encodeURIComponent(name)}`;
 const agentPath = (name: string): string => `/agents/${encodeURIComponent(name)}`;
 const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
@@ -171,6 +177,31 @@ export class BulldogClient {
 
   deliverable(name: string, id: string): Promise<AsyncIterable<Uint8Array>> {
     return this.#request(`${issuePath(name)}/deliverable?deliverableId=${encodeURIComponent(id)}`);
+  }
+
+  getContract(name: string): Promise<Contract> {
+    return this.#json(`${issuePath(name)}/completion-contracts/current`);
+  }
+
+  reviseContract(name: string, terms: Partial<ContractTerms>): Promise<Contract> {
+    return this.#json(`${issuePath(name)}/completion-contracts`, terms);
+  }
+
+  /** Newest first. */
+  listDecisions(name: string, filter: Paging & { includeSuperseded?: boolean } = {}): Promise<Page<DecisionView>> {
+    return this.#json(`${issuePath(name)}/status-decisions${toQuery(filter)}`);
+  }
+
+  listRequests(name: string, filter: Paging = {}): Promise<Page<AttentionView>> {
+    return this.#json(`${issuePath(name)}/attention-requests${toQuery(filter)}`);
+  }
+
+  listActivity(name: string, filter: { after?: number; limit?: number } = {}): Promise<Page<ActivityEntry>> {
+    return this.#json(`${issuePath(name)}/activity${toQuery(filter)}`);
+  }
+
+  listObservations(filter: Paging = {}): Promise<Page<Observation>> {
+    return this.#json(`/observations${toQuery(filter)}`);
   }
 
   diff(name: string): Promise<AsyncIterable<Uint8Array>> {

@@ -1,5 +1,6 @@
 // `paperclip_finish` and `paperclip_block`: the model gives a summary, and Bulldog fills in the rest.
 import * as z from "zod";
+import { attentionHints, capability } from "../protocol/attention.ts";
 import { canonicalJson } from "../protocol/canonical.ts";
 import { type RunResult, runResult } from "../protocol/prp/result.ts";
 import type { SessionInput } from "../protocol/run-input.ts";
@@ -38,6 +39,10 @@ const finishInput = z.looseObject({
     )
     .optional()
     .describe("Checks that you ran yourself."),
+  attentionRequests: z
+    .array(z.looseObject({ summary: z.string(), requestedCapability: capability.optional() }))
+    .optional()
+    .describe("Help that you need."),
 });
 
 const blockInput = z.looseObject({
@@ -56,6 +61,8 @@ function complete(
   const isFinished = disposition === "done" || disposition === "needs_review";
   const status = isFinished ? "satisfied" : "unknown";
   const next = { kind: "same_agent", summary: clip(given.summary, 2000), idempotencyKey: "continue", ...awaited };
+  // A request that the server would refuse is refused here, while the agent can still correct it.
+  attentionHints.parse(given.attentionRequests ?? []);
   return runResult.parse({
     evidence: [],
     verification: [],

@@ -4,15 +4,16 @@ import { connect } from "../connect.ts";
 import type { CommonOptions } from "../output.ts";
 import { cursorAfter, followToVerdict, printVerdict, watch } from "../watch.ts";
 
-type ResumeOptions = CommonOptions & { detach?: boolean };
+type JudgeOptions = CommonOptions & { as?: string; id?: string };
+type ResumeOptions = JudgeOptions & { detach?: boolean };
 
-export async function approve(name: string, options: CommonOptions): Promise<void> {
-  printVerdict(await (await connect()).act(name, "approve"), options);
+export async function approve(name: string, options: JudgeOptions): Promise<void> {
+  printVerdict(await (await connect()).act(name, "approve", { by: options.as, id: options.id }), options);
 }
 
-export async function cancel(name: string, options: CommonOptions): Promise<void> {
+export async function cancel(name: string, options: CommonOptions & { run?: boolean }): Promise<void> {
   const client = await connect();
-  const issue = await client.act(name, "cancel");
+  const issue = await client.act(name, "cancel", { scope: options.run ? "run" : "issue" });
   printVerdict(await watch(client, issue.key, { after: cursorAfter(issue) }), options);
 }
 
@@ -24,7 +25,12 @@ async function resume(
 ): Promise<void> {
   const client = await connect();
   const before = await client.getIssue(name);
-  const issue = await client.act(before.id, action, { message, variables: captureVariables(before.spec) });
+  const issue = await client.act(before.id, action, {
+    message,
+    by: options.as,
+    id: options.id,
+    variables: captureVariables(before.spec),
+  });
   if (options.detach) printVerdict(issue, options);
   else await followToVerdict(client, issue.key, options, cursorAfter(before));
 }

@@ -24,7 +24,8 @@ export async function ls(options: CommonOptions & { limit: string }): Promise<vo
   print(options, issues, rows.length > 0 ? table([header, ...rows]) : "No issues yet. Try `bulldog demo`.");
 }
 
-export async function show(name: string, options: CommonOptions): Promise<void> {
+export async function show(name: string, options: CommonOptions & { history?: boolean }): Promise<void> {
+  if (options.history) return (await import("./authority.ts")).history(name, options);
   printVerdict(await (await connect()).getIssue(name), options);
 }
 

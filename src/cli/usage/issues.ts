@@ -1,6 +1,9 @@
 import type { Command } from "commander";
 import { DETACH, define } from "./define.ts";
 
+const AS = "who you are, where the contract names a reviewer";
+const ITEM = "judge this approval or work product alone";
+
 export function addReading(program: Command): void {
   define(program, "ls", {
     usage: "ls",
@@ -13,7 +16,7 @@ export function addReading(program: Command): void {
     does: "show an issue's verdict",
     example: "show k3f9x2",
     from: () => import("../commands/read.ts"),
-  });
+  }).option("--history", "explain every decision, oldest first");
   define(program, "wait", {
     usage: "wait <issue>",
     does: "wait until an issue ends or needs you",
@@ -52,13 +55,18 @@ export function addActions(program: Command): void {
     does: "accept work that is in review",
     example: "approve k3f9x2",
     from: () => import("../commands/act.ts"),
-  });
+  })
+    .option("--as <name>", AS)
+    .option("--id <id>", ITEM);
   define(program, "reject", {
     usage: "reject <issue> [message]",
     does: "send work in review back to the agent",
     example: 'reject k3f9x2 "Keep the old test"',
     from: () => import("../commands/act.ts"),
-  }).option("--detach", DETACH);
+  })
+    .option("--as <name>", AS)
+    .option("--id <id>", ITEM)
+    .option("--detach", DETACH);
   define(program, "retry", {
     usage: "retry <issue> [message]",
     does: "start a stopped issue again, with fresh attempts",
@@ -70,5 +78,5 @@ export function addActions(program: Command): void {
     does: "stop an issue and keep its work",
     example: "cancel k3f9x2",
     from: () => import("../commands/act.ts"),
-  });
+  }).option("--run", "stop only the run, and leave the issue open");
 }

@@ -26,6 +26,8 @@ export function addRun(program: Command): void {
     .option("--protect <glob>", "paths whose changes the checks must not need (repeatable)", collect)
     .option("--trust", "accept the agent's word where there is no check or no change")
     .option("--review", "wait for your approval even when the checks pass")
+    .option("--reviewer <name>", "the same, for the approval of one named person")
+    .option("--contract <file>", "further criteria, artifacts and gates, as JSON")
     .addOption(new Option("--mode <mode>", "plan and ask are read-only").choices(["standard", "plan", "ask"]))
     .option("--permissions <mode>", "approve-all (default), approve-paperclip, approve-reads or deny-all")
     .option("--after <issue>", "start once this issue is done, from its work (repeatable)", collect)

@@ -4,6 +4,7 @@ import { log } from "../../host/log.ts";
 import { rateLimit } from "../../host/rate.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import { sweepGrants } from "../browser-sessions.ts";
+import { authorityRoutes } from "./authority.ts";
 import { consoleRoutes } from "./console.ts";
 import { feedRoutes } from "./feeds.ts";
 import { requireJson, requireOwnOrigin, requireToken } from "./guard.ts";
@@ -40,6 +41,7 @@ const ROUTES: Route[] = [
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
   ...issueRoutes,
   ...runRoutes,
+  ...authorityRoutes,
   ...upkeepRoutes,
   ...spendRoutes,
   ...feedRoutes,

@@ -6,8 +6,10 @@ import { log } from "../../host/log.ts";
 import { deferred } from "../../protocol/deferred.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueView } from "../../protocol/views.ts";
+import { readActivity } from "../../store/activity.ts";
 import { type EventLine, mayGoOn, readEvents } from "../../store/events.ts";
 import { findIssue } from "../../store/issues.ts";
+import type { Row } from "../../store/tables.ts";
 import { loadIssueView } from "../../store/views.ts";
 import { type Call, type Route, route } from "./route.ts";
 
@@ -59,7 +61,16 @@ async function sendEvents({ db }: Call<unknown>, issue: IssueView, cursor: Curso
   }
 }
 
-async function follow(call: Call<unknown>, issueId: string, cursor: Cursor, feed: Feed): Promise<void> {
+/** Each entry of the activity log goes out under its own name. Returns the last `seq` sent. */
+async function sendActivity({ db }: Call<unknown>, issueId: string, after: number, feed: Feed): Promise<number> {
+  const entries = await readActivity(db, issueId, after, PAGE);
+  for (const entry of entries) await feed.write(`event: ${entry.action}\ndata: ${JSON.stringify(entry)}\n\n`);
+  return entries.at(-1)?.seq ?? after;
+}
+
+async function follow(call: Call<unknown>, row: Row<"issues">, cursor: Cursor, feed: Feed): Promise<void> {
+  const issueId = row.id;
+  let activitySeq = row.activity_seq;
   const { db, changes, companyId } = call;
   let woken = deferred();
   let issue: IssueView | undefined;
@@ -79,6 +90,7 @@ async function follow(call: Call<unknown>, issueId: string, cursor: Cursor, feed
       // The issue is read before its events and sent after them, so a verdict never overtakes its evidence.
       if (isNews || !issue) issue = await loadIssueView(db, companyId, issueId);
       await sendEvents(call, issue, cursor, feed);
+      if (isNews) activitySeq = await sendActivity(call, issueId, activitySeq, feed);
       if (isNews) await feed.write(`event: issue\ndata: ${JSON.stringify(issue)}\n\n`);
       await woken.promise;
     }
@@ -97,6 +109,6 @@ export const issueStream: Route = route({
     const { db, companyId, id, input, http } = call;
     const cursor = parseCursor(http.req.header("last-event-id") ?? input.after ?? "1:0");
     const issue = await findIssue(db, companyId, id);
-    return serveFeed(http, (feed) => follow(call, issue.id, cursor, feed));
+    return serveFeed(http, (feed) => follow(call, issue, cursor, feed));
   },
 });
