@@ -91,14 +91,3 @@ export function asksTheSame(one: Contract, other: Contract): boolean {
     canonicalJson({ ...contract, revision: undefined, incompleteCriteriaPolicy: undefined });
   return asked(one) === asked(other);
 }
-
-/** What the contract asks of the agent besides the checks, one line each. */
-export function describeTerms({ criteria, requiredArtifacts }: Contract): string[] {
-  const cite = " (cite evidence for it in completionClaim.criteria[].evidenceRefs)";
-  return [
-    ...criteria
-      .filter(({ id, check }) => check === undefined && id !== "objective" && id !== "review")
-      .map((each) => `- ${each.id}: ${each.description}${each.assessmentMode === "mechanical" ? cite : ""}`),
-    ...requiredArtifacts.map((each) => `- at least ${each.minimumCount} of kind ${each.kind}: ${each.description}`),
-  ];
-}

@@ -3,7 +3,6 @@ import type { Assessment, AttentionFact, Blocker, Gap, InteractionFact } from ".
 import type { Receipt } from "../protocol/proof.ts";
 import { nameSome } from "../protocol/text.ts";
 import { verdictsOf } from "./assess.ts";
-import { describeTerms } from "./contract.ts";
 
 export const join = (parts: (string | null | undefined | false)[]): string => parts.filter(Boolean).join("\n\n");
 
@@ -19,11 +18,10 @@ function describeGap({ description, receipt }: Gap): string {
 }
 
 export function repairMessage(assessment: Assessment): string {
-  const { gaps, run, trigger, contract } = assessment;
+  const { gaps, run, trigger } = assessment;
   const ignored = gaps.some(({ receipt }) => receipt) ? (run?.proof?.ignoredPaths ?? []) : [];
   const refusals = verdictsOf(assessment).filter(({ state }) => state === "rejected");
   const words = [...refusals.map(({ answer }) => answer?.text), trigger.kind === "board_user" && trigger.message];
-  const terms = contract.revision > 1 ? describeTerms(contract) : [];
   return join([
     gaps.length > 0
       ? "Bulldog checked a clean copy of your saved work, and the task is not done yet."
@@ -32,7 +30,6 @@ export function repairMessage(assessment: Assessment): string {
     run?.turnState === "failed" && run.message,
     ...gaps.map(describeGap),
     ignored.length > 0 && `Git ignores these paths, so the copy did not have them: ${nameSome(ignored)}.`,
-    terms.length > 0 && `The contract now asks for:\n${terms.join("\n")}`,
     ...words.map((text) => text && `The person wrote:\n${text}`),
     "When you have finished, call paperclip_finish.",
   ]);

@@ -77,3 +77,15 @@ export interface Contract extends Omit<ContractTerms, "reviewer"> {
   /** Holds that the person waived in advance. */
   waivedHolds: Hold[];
 }
+
+/** Tells the agent what the contract asks of it besides the checks. Empty if that is nothing. */
+export function describeTerms({ criteria, requiredArtifacts }: Contract): string {
+  const cite = " (cite evidence, such as work_product:ID, in your report's completionClaim.criteria[].evidenceRefs)";
+  const lines = [
+    ...criteria
+      .filter(({ id, check }) => check === undefined && id !== "objective" && id !== "review")
+      .map((each) => `- ${each.id}: ${each.description}${each.assessmentMode === "mechanical" ? cite : ""}`),
+    ...requiredArtifacts.map((each) => `- at least ${each.minimumCount} of kind ${each.kind}: ${each.description}`),
+  ];
+  return lines.length > 0 ? `The work must also meet these terms:\n${lines.join("\n")}` : "";
+}

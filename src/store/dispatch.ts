@@ -1,5 +1,5 @@
 // Makes a run out of a wake. Every run starts here.
-import type { Contract } from "../protocol/authority.ts";
+import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
 import type { Spend } from "../protocol/spend.ts";
@@ -118,6 +118,7 @@ function describeRun(
   left: Spend,
   brief: string,
 ): RunInput {
+  const [terms, update] = [contract && describeTerms(contract), fromJson<string>(run.message_json)];
   return {
     mode: run.runtime_mode,
     spec,
@@ -125,7 +126,11 @@ function describeRun(
     baseline: fromJson(issue.baseline_json) ?? [],
     session: {
       identity: identityOf(run),
-      envelope: { brief, update: fromJson(run.message_json) },
+      envelope: {
+        brief: terms ? `${brief}\n\n${terms}` : brief,
+        // A resumed conversation has only the terms that it began with.
+        update: update && terms && contract?.revision !== 1 ? `${update}\n\n${terms}` : update,
+      },
       contract: {
         revision: String(contract?.revision ?? 0),
         criterionIds: contract?.criteria.map(({ id }) => id) ?? [],
