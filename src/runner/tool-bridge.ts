@@ -26,8 +26,8 @@ export interface RelayedTool extends Pick<Listed, "name" | "inputSchema"> {
 
 export type OfferedTool = Tool | RelayedTool;
 
-const REQUESTS_PER_SECOND = 200;
-const REQUEST_BURST = 2000;
+const REQUESTS_PER_SECOND = 100;
+const REQUEST_BURST = 1000;
 
 /** Tools by the `Authorization` header that opens them. Tokens are random, so a look-up reveals nothing. */
 const granted = new Map<string, { tools: OfferedTool[]; admits(): boolean }>();
