@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { stripVTControlCharacters } from "node:util";
 import picocolors from "picocolors";
+import { withoutControls } from "../protocol/text.ts";
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
@@ -18,14 +19,13 @@ export function colorsFor(stream: NodeJS.WriteStream): Colors {
 
 /** Makes anyone's text safe for a terminal: no escape codes, and no control but newline and tab. */
 export function inert(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?/g, "\n")
-    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+  return withoutControls(stripVTControlCharacters(text));
 }
 
-/** JSON leaves C1 controls raw, and a terminal may obey them. */
+/** JSON leaves C1 and direction controls raw, and a terminal may obey them. */
 export function jsonLine(value: unknown): string {
-  return `${JSON.stringify(value).replace(/[\u007f-\u009f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)}\n`;
+  const escaped = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `${JSON.stringify(value).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`;
 }
 
 export function printJson(value: unknown): void {

@@ -1,8 +1,7 @@
 // Turns `bulldog run`'s arguments into an issue. Whatever is wrong with them is found here, before anything starts.
 
-import { readFile } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
-import { buffer } from "node:stream/consumers";
 import type * as z from "zod";
 import { requireSupport } from "../drivers/harnesses.ts";
 import { chooseSandbox } from "../host/sandbox.ts";
@@ -45,28 +44,42 @@ export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof l
   detach?: boolean;
 }
 
+const taskTooLarge = (): BulldogError =>
+  new BulldogError(
+    "too_large",
+    `A task may have ${MAX_TASK_CHARACTERS} characters at most. Put the rest in a file in the repository.`,
+  );
+
+/** Stops reading once the file cannot fit, as it may be huge or endless. */
+async function readTaskFile(name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of name === "-" ? process.stdin : createReadStream(name)) {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes > 4 * MAX_TASK_CHARACTERS) break;
+    }
+  } catch (cause) {
+    throw new BulldogError("bad_usage", `--task-file could not be read: ${(cause as Error).message}`, { cause });
+  }
+  if (bytes > 4 * MAX_TASK_CHARACTERS) throw taskTooLarge();
+  return Buffer.concat(chunks);
+}
+
 async function readTask(given: string | undefined, file: string | undefined): Promise<string> {
   if (given !== undefined && file !== undefined)
     throw new BulldogError("bad_usage", "Give the task as an argument or with --task-file, not both.");
-  const read = (name: string): Promise<Buffer> =>
-    (name === "-" ? buffer(process.stdin) : readFile(name)).catch((cause: Error) => {
-      throw new BulldogError("bad_usage", `--task-file could not be read: ${cause.message}`, { cause });
-    });
-  const task = (file === undefined ? (given ?? "") : decodeText(await read(file), file)).trim();
+  const task = (file === undefined ? (given ?? "") : decodeText(await readTaskFile(file), file)).trim();
   if (task === "")
     throw new BulldogError("empty_task", 'The task is empty. Say what to do: bulldog run "Fix the failing test".');
-  if (task.length > MAX_TASK_CHARACTERS) {
-    throw new BulldogError(
-      "too_large",
-      `A task may have ${MAX_TASK_CHARACTERS} characters at most. Put the rest in a file in the repository.`,
-    );
-  }
+  if (task.length > MAX_TASK_CHARACTERS) throw taskTooLarge();
   return task;
 }
 
 function requireAbleAgents({ agent, fallback, mode, permissions, sandbox, limits }: IssueSpec): void {
   for (const each of [agent, ...fallback]) {
-    requireSupport(each.harness, { workMode: mode, permissions, isSandboxed: sandbox !== "off" });
+    requireSupport(each.harness, { workMode: mode, permissions, isSandboxed: sandbox === "auto" });
     if (limits.maxCostUsd) requireCost(each, "--max-cost");
   }
 }
@@ -125,8 +138,8 @@ export async function buildRequest(
       maxTimeMs: maxTime,
     },
   });
-  requireAbleAgents(spec);
   const variables = captureVariables(spec);
   spec.sandbox = (await sandbox) ?? "off";
+  requireAbleAgents(spec);
   return { spec, variables, repository };
 }

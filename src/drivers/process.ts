@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describeExit, launch, type Place, Tail } from "../host/launch.ts";
 import { readLines } from "../host/lines.ts";
 import type { SessionSink } from "../protocol/backend.ts";
+import { cutNesting } from "../protocol/canonical.ts";
 import { deferred } from "../protocol/deferred.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { clip } from "../protocol/text.ts";
@@ -21,7 +22,7 @@ export interface HarnessProcess {
 
 function parseMessage(line: string): Message | undefined {
   try {
-    return line.trimStart().startsWith("{") ? JSON.parse(line) : undefined;
+    return line.trimStart().startsWith("{") ? (cutNesting(JSON.parse(line)) as Message) : undefined;
   } catch {
     return undefined;
   }

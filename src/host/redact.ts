@@ -1,12 +1,10 @@
-import { MAX_NESTING } from "../protocol/canonical.ts";
+import { MAX_PAYLOAD_NESTING, NESTING_MARK } from "../protocol/canonical.ts";
 
 const MARK = "[redacted]";
 /** Shorter values would match ordinary text. */
 export const MIN_SECRET_LENGTH = 6;
 /** The longest key that is recognised across chunks or a cut. An 8192-bit RSA key has about 6,400 characters. */
 export const MAX_KEY_LENGTH = 8192;
-/** Leaves room for the envelopes that a value travels in. */
-const MAX_DEPTH = MAX_NESTING - 8;
 
 /** Keys that are recognisable on their own: how each starts, and what follows. */
 const KEY_FORMATS: [starts: string[], rest: string][] = [
@@ -110,7 +108,7 @@ export class Redactor {
   #walk(value: unknown, field: string, depth: number): unknown {
     if (typeof value === "string") return this.field(field, value);
     if (typeof value !== "object" || value === null) return value;
-    if (depth > MAX_DEPTH) return `[cut: nested more than ${MAX_DEPTH} levels deep]`;
+    if (depth > MAX_PAYLOAD_NESTING) return NESTING_MARK;
     if (Array.isArray(value)) return value.map((item) => this.#walk(item, "", depth + 1));
     return Object.fromEntries(
       Object.entries(value).map(([key, each]) => [

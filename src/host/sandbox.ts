@@ -48,8 +48,9 @@ function plan(confinement: Confinement): Rule[] {
   const rules: Rule[] = [];
   for (const rule of given.sort((a, b) => a.path.split("/").length - b.path.split("/").length)) {
     const around = accessTo(rule.path, rules);
-    if (rule.path !== "/" && (rule.access === "readable" ? around === "hidden" : around !== rule.access))
-      rules.push(rule);
+    // A writable folder inside another is kept: as a mount point, it cannot be swapped for a link.
+    const matters = { readable: around === "hidden", hidden: around !== "hidden", writable: true }[rule.access];
+    if (matters && rule.path !== "/") rules.push(rule);
   }
   return rules;
 }
@@ -75,7 +76,9 @@ function bubblewrap(cwd: string, { writable, hidden, readable }: Confinement): s
     hidden: [...SCRATCH_FOLDERS, ...hidden],
     readable: [...readable, "/etc/resolv.conf"],
   });
-  const covers = rules.filter((rule) => mount(rule)[0] === "--tmpfs" && !SCRATCH_FOLDERS.includes(rule.path));
+  const covers = rules.filter(
+    ({ path }) => accessTo(path, rules) === "hidden" && !SCRATCH_FOLDERS.includes(path) && statSync(path).isDirectory(),
+  );
   return [
     which.sync("bwrap", { nothrow: true }) ?? "bwrap",
     ...["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"],

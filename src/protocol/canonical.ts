@@ -1,6 +1,9 @@
 import { BulldogError } from "./errors.ts";
 
 export const MAX_NESTING = 64;
+/** Leaves room for the envelopes that a value travels in. */
+export const MAX_PAYLOAD_NESTING = MAX_NESTING - 8;
+export const NESTING_MARK = `[cut: nested more than ${MAX_PAYLOAD_NESTING} levels deep]`;
 
 /** JSON with keys sorted at every depth and absent fields dropped, so equal values give equal bytes. */
 export function canonicalJson(value: unknown, depth = 0): string {
@@ -15,6 +18,15 @@ export function canonicalJson(value: unknown, depth = 0): string {
     if (field !== undefined) fields += `,${JSON.stringify(key)}:${canonicalJson(field, depth + 1)}`;
   }
   return `{${fields.slice(1)}}`;
+}
+
+/** Cuts parsed JSON, in place, where it nests too deep. */
+export function cutNesting(value: unknown, depth = 0): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (depth > MAX_PAYLOAD_NESTING) return NESTING_MARK;
+  const fields = value as Record<string, unknown>;
+  for (const key in fields) if (typeof fields[key] === "object") fields[key] = cutNesting(fields[key], depth + 1);
+  return value;
 }
 
 export async function sha256(text: string): Promise<string> {

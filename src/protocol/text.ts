@@ -11,6 +11,11 @@ export function headline(text: string, max = 72): string {
   return line.length > max ? `${line.slice(0, max - 1).join("")}…` : line.join("");
 }
 
+/** Leaves no control character but newline and tab, and none that reorders text. */
+export function withoutControls(text: string): string {
+  return text.replace(/\r\n?/g, "\n").replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}
+
 export function count(n: number, noun: string): string {
   return `${n.toLocaleString("en-US")} ${noun}${n === 1 ? "" : "s"}`;
 }

@@ -8,9 +8,12 @@ import type { Proof } from "../protocol/proof.ts";
 import type { PrpCommand } from "../protocol/prp/command.ts";
 import type { TerminalState } from "../protocol/prp/result.ts";
 import type { RunIdentity, SessionInput } from "../protocol/run-input.ts";
+import { clip } from "../protocol/text.ts";
 import { EventWriter } from "./event-writer.ts";
 import { Liaison } from "./liaison.ts";
 import { Session, type SessionOutcome } from "./session.ts";
+
+const MAX_FAILURE_CHARACTERS = 16_000;
 
 export interface RunOutcome extends SessionOutcome {
   proof?: Proof;
@@ -48,6 +51,7 @@ export async function frameRun(
   events.refused.catch((error) => refused.abort(error));
   await port.openRun({ identity, backendKind, sourceInstanceId: events.source.sourceInstanceId });
   const outcome = redactor.value(await work(events, AbortSignal.any([frame.signal, refused.signal])));
+  if (outcome.failure) outcome.failure.message = clip(outcome.failure.message, MAX_FAILURE_CHARACTERS);
   const terminal = terminalOf(outcome);
   events.emit({ eventType: "run.terminal", payload: { ...terminal, failure: outcome.failure } });
   await events.flush();

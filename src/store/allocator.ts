@@ -10,6 +10,7 @@ import { addSource } from "./runs.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 export const CONTROL_PLANE_SOURCE = "control-plane";
+const MAX_EVENT_CHARACTERS = 2_000_000;
 const ROWS_PER_INSERT = 500;
 
 type EventRow = Row<"run_events">;
@@ -118,6 +119,8 @@ async function allocate(
     source_event_id: escapeId(event.sourceEventId),
     event_json: canonicalJson(event),
   }));
+  if (source_instance_id !== CONTROL_PLANE_SOURCE && rows.some((row) => row.event_json.length > MAX_EVENT_CHARACTERS))
+    throw new BulldogError("too_large", `An event may have ${MAX_EVENT_CHARACTERS} characters at most.`);
   const fresh = withoutRepeats(rows, await storedTwins(tx, rows), source_instance_id);
   if (fresh.length === 0) return { disposition: "duplicate", highestContiguousSourceSeq: source.contiguous_seq };
   if (source_instance_id !== CONTROL_PLANE_SOURCE) await requireOpen(tx, run.id);
@@ -152,6 +155,9 @@ async function appendBatch(tx: Db, batch: Batch): Promise<Appended> {
   const source = sourceId === CONTROL_PLANE_SOURCE ? undefined : await findSource(tx, run.id, sourceId);
   const isBound = (event: PrpEvent): boolean =>
     event.runId === run.id &&
+    (event.companyId ?? run.company_id) === run.company_id &&
+    (event.issueId ?? run.issue_id) === run.issue_id &&
+    (event.agentId ?? run.agent_id) === run.agent_id &&
     event.sourceKind === "runner" &&
     event.sourceInstanceId === sourceId &&
     !event.sourceEventId.startsWith(CONTROL_PLANE_SOURCE) &&

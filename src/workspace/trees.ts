@@ -1,8 +1,10 @@
 // Reading and making commits in Bulldog's object store, with no working tree.
+
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { FileChange } from "../protocol/proof.ts";
+import { withoutControls } from "../protocol/text.ts";
 import { type Git, nulSeparated } from "./git.ts";
 
 export const SUBMODULE_MODE = "160000";
@@ -69,7 +71,7 @@ export async function withScratchIndex<T>(use: (index: string) => Promise<T>): P
 /** Commits a tree on top of `parent`, or returns `parent` if that already has this tree. */
 export async function commitTree(store: Git, tree: string, parent: string, message: string): Promise<string> {
   if (tree === (await store.resolve(`${parent}^{tree}`))) return parent;
-  return store.run(["commit-tree", tree, "-p", parent], `${message.replaceAll("\0", "")}\n`);
+  return store.run(["commit-tree", tree, "-p", parent], `${withoutControls(message)}\n`);
 }
 
 /** A commit like `parent` but for the entries given. */

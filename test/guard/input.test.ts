@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -131,12 +133,15 @@ test("past a limit, a request is refused with the reason", async () => {
   };
   expect(await post(nested(1_000_000))).toMatch(/^400 .*nested/);
   expect(await post(" ".repeat(9 * 2 ** 20))).toMatch(/^413 .*8 MiB/);
+  const huge = join(world.root, "huge");
+  writeFileSync(huge, "");
+  truncateSync(huge, 3 * 2 ** 30);
   const run = (flags, input) => world.bulldog(["run", ...flags, ...world.agent([])], { input });
   expect(await run(["--task-file", "-"], "x".repeat(500_001))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("500000"),
   });
-  expect(await run(["--task-file", "/dev/zero"])).toMatchObject({ code: 2, stderr: expect.stringContaining("500000") });
+  expect(await run(["--task-file", huge])).toMatchObject({ code: 2, stderr: expect.stringContaining("500000") });
 });
 
 test("a rate limit admits a burst, then its rate", () => {

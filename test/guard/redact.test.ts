@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { Tail } from "../../src/host/launch.ts";
 import { Redactor } from "../../src/host/redact.ts";
 import { redactorFor } from "../../src/host/variables.ts";
+import { sampleSpec } from "../support/databases.ts";
 import { textOf } from "../support/world.ts";
 import { delta, toolEvent, written } from "./support.ts";
 
@@ -60,7 +61,7 @@ test("an issue's secrets are --secret, the provider's key and a proxy's login, a
     ANTHROPIC_API_KEY: "ollama",
     CACHE_KEY: "plain-4",
   };
-  const redactor = redactorFor({ secrets: ["GRANTED"], env: ["CACHE_KEY"] }, variables);
+  const redactor = redactorFor(sampleSpec({ secrets: ["GRANTED"], env: ["CACHE_KEY"] }), variables);
   expect(redactor.text(Object.values(variables).join(" "))).toBe(
     "[redacted] [redacted] http://[redacted]@localhost:3128 ollama plain-4",
   );

@@ -148,6 +148,17 @@ describe.runIf(SANDBOX && process.platform === "linux")("inside the sandbox", ()
     expect(await sh(`node -e '${script}'`, { path: ["user/.tool/bin"] })).toBe("/tmp/own.sock\n");
   });
 
+  test("a harness's folder stays writable and in place, also where credentials are hidden", async () => {
+    const { at, room, place, runIn } = machine({ "disk/codex/auth.json": "" });
+    symlinkSync(at("disk/codex"), at("user/.codex"));
+    mkdirSync(join(room, "home/inner"), { recursive: true });
+    const opened = place();
+    opened.confinement.writable.push(at("user/.codex"), join(room, "home/inner"));
+    const line = `touch '${at("user/.codex/made")}' && ! rmdir ~/inner`;
+    expect(await runIn(opened, line)).toMatchObject({ status: "passed" });
+    expect(existsSync(at("disk/codex/made"))).toBe(true);
+  });
+
   test("it has its own processes and temp folder", async () => {
     const outside = scratch();
     const output = await machine().sh(`readlink /proc/self/ns/pid; ls '${outside}' 2>/dev/null || echo absent`);

@@ -105,6 +105,16 @@ test.runIf(HARNESSES)("with the real codex binary, no canary reaches the model's
   await expectNowhere(world, issue, [...forbidden, ...GRANTED_LINES, "provider-canary-1"]);
 });
 
+test("the tokens of a login that the agent prints are redacted", async () => {
+  const world = new World();
+  const token = "rt_login-canary-0123456789";
+  writeFiles(world.env.HOME, { ".codex/auth.json": JSON.stringify({ tokens: { refresh_token: token } }) });
+  const command = `sh -c 'cat "$CODEX_HOME/auth.json"; echo; cat "$CODEX_HOME/auth.json" >&2'`;
+  const issue = await world.json(["run", "Fix", ...world.agent([]), "--agent", "codex", "--command", command]);
+  expect(issue.stderr).toContain('"refresh_token":"[redacted]"');
+  expect(JSON.stringify(await world.events(issue.key))).not.toContain(token);
+});
+
 test("a secret that would be stored in a command or a URL is refused, and one in the diff is held", async () => {
   const world = new World(undefined, { GRANTED, PIN: "123" });
   const run = (...flags) => world.bulldog(["run", "Fix", ...world.agent([FIX]), ...flags]);
@@ -112,13 +122,14 @@ test("a secret that would be stored in a command or a URL is refused, and one in
     run("--secret", "GRANTED", "--check", `echo ${GRANTED_LINES[0]}`),
     run("--setup", `TOKEN=${KEY} make`),
     run("--secret", "PIN"),
+    world.bulldog(["agent", "add", "leaky", "--agent", "acp", "--command", `node --token=${KEY}`]),
     ...[`http://me:${GRANTED_LINES[0]}@127.0.0.1/v1`, `http://127.0.0.1/v1?api-key=${GRANTED_LINES[0]}`].map((url) =>
       run("--agent", "codex", "--base-url", url),
     ),
   ]);
-  expect(refusals.map(({ code, stderr }) => [code, /--check|--setup|PIN|--base-url/.exec(stderr)?.[0]])).toEqual(
-    ["--check", "--setup", "PIN", "--base-url", "--base-url"].map((flag) => [2, flag]),
-  );
+  expect(
+    refusals.map(({ code, stderr }) => [code, /--check|--setup|PIN|--command|--base-url/.exec(stderr)?.[0]]),
+  ).toEqual(["--check", "--setup", "PIN", "--command", "--base-url", "--base-url"].map((flag) => [2, flag]));
   expect(JSON.stringify(refusals)).not.toContain(GRANTED_LINES[0]);
   expect(filesWith(world.home, [...GRANTED_LINES, KEY])).toEqual([]);
 
@@ -208,7 +219,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     ];
     const refusals = new Set();
     for (const attempt of attempts) refusals.add(await attempt().catch(({ code, message }) => `${code} ${message}`));
-    expect([...refusals]).toEqual([expect.stringMatching(/^native_binding_mismatch (?!.*another\b.*-)/)]);
+    expect([...refusals]).toEqual(["native_binding_mismatch The identity given is not that of this run."]);
     expect(await stored()).toEqual(before);
   });
 });

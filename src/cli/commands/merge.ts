@@ -5,7 +5,7 @@ import type { MergeOutcome } from "../../protocol/views.ts";
 import { stateOf } from "../../protocol/wording.ts";
 import { mergeResult } from "../../workspace/merge.ts";
 import { connect } from "../connect.ts";
-import { type CommonOptions, print } from "../output.ts";
+import { type CommonOptions, inert, print } from "../output.ts";
 
 function describe({ applied, commit, paths, sameAsChecked }: MergeOutcome): string {
   if (applied === "nothing") return "Your working tree already has this work.";
@@ -31,13 +31,12 @@ export async function merge(name: string, options: CommonOptions & { force?: boo
   }
   const message = [title, verdict?.claim?.summary, `Bulldog-Issue: ${key} (${stateOf(issue)})`]
     .filter(Boolean)
-    .join("\n\n")
-    .replaceAll("\0", "");
+    .join("\n\n");
   const outcome = await mergeResult(
     new Home().store(spec.workspace.storeId),
     spec.workspace,
     summary.commit ?? spec.workspace.base,
-    message,
+    inert(message),
   );
   print(options, outcome, describe(outcome));
 }

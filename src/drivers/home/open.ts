@@ -33,8 +33,17 @@ function wantsLogin({ agent, place }: HarnessLaunch, profile: HomeProfile): bool
   return !agent.baseUrl && (profile.manyProviders || !namesKey);
 }
 
-function hasLoginIn(folder: string, profile: HomeProfile): Promise<boolean> {
-  return holdsLogin(profile, fileStore(join(folder, profile.login.file)));
+/** The agent can read its own login, and so can print it. */
+async function redactLogin({ place }: HarnessLaunch, store: LoginStore): Promise<void> {
+  const tokens = (await store.read())?.match(/(?<="\w*(?:token|key|refresh|access)":\s*")[^"\s]{20,}/gi);
+  place.redactor?.add(tokens ?? []);
+}
+
+async function hasLoginIn(launch: HarnessLaunch, folder: string, profile: HomeProfile): Promise<boolean> {
+  const store = fileStore(join(folder, profile.login.file));
+  const hasLogin = await holdsLogin(profile, store);
+  if (hasLogin) await redactLogin(launch, store);
+  return hasLogin;
 }
 
 async function shareLogin(
@@ -66,6 +75,7 @@ async function openPrivate(launch: HarnessLaunch, profile: HomeProfile, home: Ho
   const folders = makeFolders(root, join(profile.base, profile.folder ?? ""));
   const folder = harnessFolder(profile, { HOME: root });
   const store = wantsLogin(launch, profile) ? await findLogin(home, harness, profile, launch.login) : undefined;
+  if (store) await redactLogin(launch, store);
   // A copy may hold a refresh that a crash kept from the real login.
   if (!store || profile.login.reach !== "copy") remove(join(folder, profile.login.file));
   writeSettings(profile, folder, store !== undefined);
@@ -95,7 +105,7 @@ async function openPrepared(launch: HarnessLaunch, profile: HomeProfile, path: s
   const root = realpathSync(path);
   const folders = profile.folder ? makeFolders(root, profile.folder) : [];
   const folder = folders.at(-1) ?? root;
-  const usesLogin = wantsLogin(launch, profile) && (await hasLoginIn(folder, profile));
+  const usesLogin = wantsLogin(launch, profile) && (await hasLoginIn(launch, folder, profile));
   writeSettings(profile, folder, usesLogin);
   return { env: { [profile.variable]: root }, writable: [root, ...folders], usesLogin };
 }
@@ -104,7 +114,7 @@ async function openPreconfigured(launch: HarnessLaunch, profile: HomeProfile): P
   const env = { HOME: userInfo().homedir, ...pickVariables(launch.login, ["HOME", profile.variable]) };
   const folder = harnessFolder(profile, env);
   const writable = [folder, ...(profile.also ?? []).map((path) => join(env.HOME, path))];
-  return { env, writable, usesLogin: wantsLogin(launch, profile) && (await hasLoginIn(folder, profile)) };
+  return { env, writable, usesLogin: wantsLogin(launch, profile) && (await hasLoginIn(launch, folder, profile)) };
 }
 
 function openHome(launch: HarnessLaunch, profile: HomeProfile, home: Home): Promise<OpenHome> {

@@ -60,7 +60,10 @@ export async function equip(
   const preface = [instructions ?? [], skills.length > 0 ? await stageSkills(skills, folder) : []].flat();
   const { confinement } = given.place;
   const readable = [...(confinement?.readable ?? []), folder];
-  const launch = { ...given, place: { ...given.place, confinement: confinement && { ...confinement, readable } } };
+  const launch = {
+    ...given,
+    place: { ...given.place, redactor, confinement: confinement && { ...confinement, readable } },
+  };
   const backend = withHome(driver, site.home)(launch);
   // A local server runs outside the sandbox, so nothing could keep it read-only.
   const servers = mcpServers.filter((server) => "url" in server || (launch.workMode ?? "standard") === "standard");

@@ -1,6 +1,6 @@
 import type { Context as HonoContext } from "hono";
 import * as z from "zod";
-import { canonicalJson } from "../../protocol/canonical.ts";
+import { canonicalJson, MAX_NESTING, MAX_PAYLOAD_NESTING } from "../../protocol/canonical.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
 import type { ServerStatus } from "../../protocol/views.ts";
@@ -37,14 +37,11 @@ export const route = <Input>(definition: Route<Input>): Route => definition;
 
 export const queryNumber = (fallback: number): z.ZodType<number> => z.coerce.number().int().min(0).default(fallback);
 
-/** What is stored from a body is wrapped in up to this many levels more. */
-const ENVELOPE_LEVELS = 8;
-
 async function readBody(http: HonoContext): Promise<unknown> {
   const text = await http.req.text();
   try {
     const body = text === "" ? {} : JSON.parse(text);
-    canonicalJson(body, ENVELOPE_LEVELS);
+    canonicalJson(body, MAX_NESTING - MAX_PAYLOAD_NESTING);
     return body;
   } catch (cause) {
     throw new BulldogError("bad_request", `The request's body is not usable JSON: ${(cause as Error).message}`, {

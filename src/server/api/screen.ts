@@ -1,11 +1,28 @@
 // Keeps secrets out of what people send, before any of it is stored.
 import { readState } from "../../host/home.ts";
-import { MIN_SECRET_LENGTH } from "../../host/redact.ts";
+import { MIN_SECRET_LENGTH, Redactor } from "../../host/redact.ts";
 import { redactorFor } from "../../host/variables.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import type { IssueSpec, Variables } from "../../protocol/issue.ts";
+import type { AgentSpec, IssueSpec, Variables } from "../../protocol/issue.ts";
 import { findIssue } from "../../store/issues.ts";
 import type { Context } from "../context.ts";
+
+function refuseSecrets(redactor: Redactor, textsByFlag: Record<string, (string | undefined)[]>): void {
+  for (const [flag, texts] of Object.entries(textsByFlag)) {
+    if (!texts.some((text) => text && redactor.finds(text))) continue;
+    const message = `--${flag} holds a secret, and would be stored with it. Keep the secret in a variable, and name that with --secret.`;
+    throw new BulldogError("bad_request", message);
+  }
+}
+
+export function screenAgent(agent: AgentSpec, redactor = new Redactor()): void {
+  refuseSecrets(redactor, {
+    command: [...agent.command.slice(1), ...(agent.oneShot?.slice(1) ?? [])],
+    "base-url": [agent.baseUrl],
+    instructions: [agent.instructions],
+    mcp: [JSON.stringify(agent.mcpServers)],
+  });
+}
 
 /** Redacts the task. A command with a secret in it is refused, as it would not work once redacted. */
 export function screenSpec(spec: IssueSpec, variables: Variables): IssueSpec {
@@ -18,13 +35,8 @@ export function screenSpec(spec: IssueSpec, variables: Variables): IssueSpec {
     throw new BulldogError("bad_request", message);
   }
   const redactor = redactorFor(spec, variables);
-  const { checks, setup, agent } = spec;
-  const given = { check: checks, setup: [setup], command: agent.command.slice(1), "base-url": [agent.baseUrl] };
-  for (const [flag, texts] of Object.entries(given)) {
-    if (!texts.some((text) => text && redactor.finds(text))) continue;
-    const message = `--${flag} holds a secret, and would be stored with it. Keep the secret in a variable, and name that with --secret.`;
-    throw new BulldogError("bad_request", message);
-  }
+  refuseSecrets(redactor, { check: spec.checks, setup: [spec.setup] });
+  for (const agent of [spec.agent, ...spec.fallback]) screenAgent(agent, redactor);
   return { ...spec, task: redactor.text(spec.task) };
 }
 

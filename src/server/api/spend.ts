@@ -8,6 +8,7 @@ import { readSettings, writeSettings } from "../../store/settings.ts";
 import { usageByDay } from "../../store/usage.ts";
 import { toRunView } from "../../store/views.ts";
 import { queryNumber, type Route, route } from "./route.ts";
+import { screenAgent } from "./screen.ts";
 
 export const spendRoutes: Route[] = [
   route({
@@ -34,7 +35,10 @@ export const spendRoutes: Route[] = [
     path: "/agents",
     summary: "Save an agent",
     input: agentProfile,
-    handle: async ({ db, companyId, input, http }) => http.json(await addAgent(db, companyId, input), 201),
+    async handle({ db, companyId, input, http }) {
+      screenAgent(input.agent);
+      return http.json(await addAgent(db, companyId, input), 201);
+    },
   }),
   route({
     method: "get",
