@@ -4,6 +4,7 @@ import type { NativeSessionBackend, TurnOptions } from "../protocol/backend.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, Variables } from "../protocol/issue.ts";
 import { type PermissionMode, permissionMode, type WorkMode, workMode } from "../protocol/modes.ts";
+import { ACP_PROFILES, type AcpProfile } from "./acp/profiles.ts";
 
 /** What a driver needs in order to start its harness. */
 export interface HarnessLaunch {
@@ -38,6 +39,21 @@ export interface Harness {
   loadDriver(): Promise<Driver>;
 }
 
+function acpHarness(profile: AcpProfile): Harness {
+  return {
+    program: profile.program ?? null,
+    install: null,
+    keys: profile.keys ?? [],
+    takesBaseUrl: profile.endpoint !== undefined,
+    reportsCost: profile.reportsCost ?? false,
+    permissionModes: profile.permissionModes ?? permissionMode.options,
+    // A planning mode still runs the shell commands that it is allowed.
+    workModes: ["standard"],
+    skipsReasoning: false,
+    loadDriver: async () => (await import("./acp/backend.ts")).createAcpBackend,
+  };
+}
+
 export const HARNESSES: Record<string, Harness> = {
   codex: {
     program: "codex",
@@ -50,18 +66,7 @@ export const HARNESSES: Record<string, Harness> = {
     skipsReasoning: true,
     loadDriver: async () => (await import("./codex/backend.ts")).createCodexBackend,
   },
-  acp: {
-    program: null,
-    install: null,
-    keys: [],
-    takesBaseUrl: false,
-    // ACP has a field for cost, and the user who names the agent knows whether it fills it.
-    reportsCost: true,
-    permissionModes: permissionMode.options,
-    workModes: ["standard"],
-    skipsReasoning: false,
-    loadDriver: async () => (await import("./acp/backend.ts")).createAcpBackend,
-  },
+  ...Object.fromEntries(Object.entries(ACP_PROFILES).map(([name, profile]) => [name, acpHarness(profile)])),
   process: {
     program: null,
     install: null,

@@ -1,11 +1,18 @@
-// ACP's `session/update`, read with small and tolerant schemas: the SDK is three times slower at it, and drops
+// An agent's notifications, read with small and tolerant schemas: the SDK is three times slower at it, and drops
 // an update that has anything it does not know.
 import * as z from "zod";
 import type { SessionSink } from "../../protocol/backend.ts";
-import type { Activity, ToolCall } from "../activity.ts";
+import { Activity } from "../activity.ts";
+import type { Message } from "../process.ts";
+import type { AcpProfile } from "./profiles.ts";
+import { block, maybe, ToolCalls, toolFields } from "./tool-calls.ts";
+import { requestUsage, TurnUsage } from "./usage.ts";
 
-const maybe = <T extends z.ZodType>(schema: T): z.ZodType<z.infer<T> | undefined> => schema.optional().catch(undefined);
-const block = z.object({ type: z.string(), text: maybe(z.string()) });
+export const planEntries = z.array(
+  z
+    .object({ content: z.string(), status: z.enum(["pending", "in_progress", "completed"]).catch("pending") })
+    .transform(({ content, status }) => ({ body: content, status })),
+);
 
 const update = z.discriminatedUnion("sessionUpdate", [
   z.object({
@@ -13,73 +20,91 @@ const update = z.discriminatedUnion("sessionUpdate", [
     messageId: maybe(z.string()),
     content: block,
   }),
-  z.object({
-    sessionUpdate: z.literal(["tool_call", "tool_call_update"]),
-    toolCallId: z.string(),
-    title: maybe(z.string()),
-    kind: maybe(z.string()),
-    status: maybe(z.string()),
-    content: maybe(z.array(z.object({ content: maybe(block), path: maybe(z.string()) }))),
-    locations: maybe(z.array(z.object({ path: z.string() }))),
-    rawOutput: maybe(z.object({ exitCode: maybe(z.int()) })),
-  }),
-  z.object({
-    sessionUpdate: z.literal("plan"),
-    entries: z.array(
-      z.object({ content: z.string(), status: z.enum(["pending", "in_progress", "completed"]).catch("pending") }),
-    ),
-  }),
+  toolFields.extend({ sessionUpdate: z.literal(["tool_call", "tool_call_update"]) }),
+  z.object({ sessionUpdate: z.literal("plan"), entries: planEntries }),
   z.object({
     sessionUpdate: z.literal("usage_update"),
     cost: z.object({ amount: z.number().min(0), currency: z.literal("USD") }),
   }),
-]);
-type ToolUpdate = Extract<z.infer<typeof update>, { toolCallId: string }>;
-
-const OPERATIONS = new Map<unknown, ToolCall["operation"]>([
-  ["read", "read"],
-  ["search", "search"],
-  ["execute", "execute"],
-  ["edit", "edit"],
-  ["delete", "edit"],
-  ["move", "edit"],
+  z.object({ sessionUpdate: z.literal("compaction_update"), status: z.literal("completed") }),
+  // These two are Grok's.
+  z.object({ sessionUpdate: z.literal("auto_compact_completed") }),
+  z.object({ sessionUpdate: z.literal("response_completed"), usage: requestUsage }),
 ]);
 
-/** An update carries only the fields that changed. */
-function mergeTool(before: ToolCall | undefined, change: ToolUpdate): ToolCall {
-  const operation = OPERATIONS.get(change.kind) ?? before?.operation ?? "unknown";
-  return {
-    id: change.toolCallId,
-    name: change.title ?? before?.name ?? "tool",
-    operation,
-    transport: operation === "execute" ? "process" : "builtin",
-    status: change.status === "completed" || change.status === "failed" ? change.status : "running",
-    path: change.locations?.[0]?.path ?? change.content?.[0]?.path ?? before?.path,
-    output: change.content?.flatMap(({ content }) => content?.text ?? []).join("\n") ?? before?.output,
-    exitCode: change.rawOutput?.exitCode ?? before?.exitCode,
-  };
-}
+/** Claude sends one for each block of an answer, all with the same usage. */
+const claudeAnswer = z.object({ message: z.object({ id: z.string(), usage: requestUsage }) });
 
-export function updateReader(activity: Activity, sink: SessionSink): (params: unknown) => void {
-  const running = new Map<string, ToolCall>();
-  return (params) => {
-    const { data } = update.safeParse((params as { update?: unknown } | undefined)?.update);
+export class Updates {
+  /** Unset while a conversation loads, which replays as updates what earlier runs have already stored. */
+  sessionId: string | undefined;
+  readonly activity: Activity;
+  readonly calls: ToolCalls;
+  readonly usage: TurnUsage;
+  readonly #sink: SessionSink;
+  readonly #profile: AcpProfile;
+  readonly #answers = new Set<string>();
+  #error: string | undefined;
+
+  constructor(sink: SessionSink, cwd: string, profile: AcpProfile) {
+    this.#sink = sink;
+    this.#profile = profile;
+    this.activity = new Activity(sink, cwd);
+    this.calls = new ToolCalls(this.activity, profile);
+    this.usage = new TurnUsage(sink, profile);
+  }
+
+  read({ method, params }: Message): void {
+    const { sessionId, update: change, message } = (params ?? {}) as Message;
+    if (this.sessionId === undefined || sessionId !== this.sessionId) return;
+    if (method === "_claude/sdkMessage") this.#charge(message);
+    const { data } = update.safeParse(change);
     switch (data?.sessionUpdate) {
       case "agent_message_chunk":
-        return activity.text(data.messageId ?? "", data.content.text ?? `[${data.content.type}]`);
+        this.#say(data.messageId ?? "", data.content.text ?? `[${data.content.type}]`);
+        break;
       case "agent_thought_chunk":
-        return activity.thought(data.content.text ?? "");
+        this.activity.thought(data.content.text ?? "");
+        break;
       case "tool_call":
-      case "tool_call_update": {
-        const call = mergeTool(running.get(data.toolCallId), data);
-        if (call.status === "running") running.set(call.id, call);
-        else running.delete(call.id);
-        return activity.tool(call);
-      }
+      case "tool_call_update":
+        this.#error = undefined;
+        this.calls.update(data);
+        break;
       case "plan":
-        return activity.plan(data.entries.map(({ content, status }) => ({ body: content, status })));
+        this.activity.plan(data.entries);
+        break;
       case "usage_update":
-        return sink.usage({ scope: "conversation", providerCostUsd: data.cost.amount });
+        this.#sink.usage({ scope: "conversation", providerCostUsd: data.cost.amount });
+        break;
+      case "compaction_update":
+      case "auto_compact_completed":
+        this.activity.compacted();
+        break;
+      case "response_completed":
+        this.usage.add(data.usage);
+        break;
     }
-  };
+  }
+
+  /** The error that the harness gave as its last word in this turn, if it did. */
+  takeError(): string | undefined {
+    const error = this.#error;
+    this.#error = undefined;
+    return error;
+  }
+
+  #say(messageId: string, text: string): void {
+    const notice = this.#profile.notice?.exec(text);
+    if (notice) this.activity.note(text);
+    else this.activity.text(messageId, text);
+    if (!notice || notice.groups?.error) this.#error = notice ? text : undefined;
+  }
+
+  #charge(message: unknown): void {
+    const answer = claudeAnswer.safeParse(message).data?.message;
+    if (!answer || this.#answers.has(answer.id)) return;
+    this.#answers.add(answer.id);
+    this.usage.add(answer.usage);
+  }
 }

@@ -1,168 +1,134 @@
 // Reads the app-server's notifications. Those that Bulldog does not know are passed over.
 import * as z from "zod";
-import type { SessionSink, TurnOutcome } from "../../protocol/backend.ts";
-import type { Activity, ToolCall } from "../activity.ts";
-
-const call = { id: z.string(), status: z.string() };
-
-const item = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("agentMessage"), id: z.string(), text: z.string() }),
-  z.object({ type: z.literal("reasoning"), summary: z.array(z.string()) }),
-  z.object({
-    type: z.literal("commandExecution"),
-    ...call,
-    command: z.string(),
-    aggregatedOutput: z.string().nullish(),
-    exitCode: z.int().nullish(),
-  }),
-  z.object({
-    type: z.literal("fileChange"),
-    ...call,
-    changes: z.array(z.object({ path: z.string(), diff: z.string() })),
-  }),
-  z.object({
-    type: z.literal("mcpToolCall"),
-    ...call,
-    tool: z.string(),
-    error: z.object({ message: z.string() }).nullish(),
-  }),
-]);
+import type { SessionSink, TurnOutcome, UsageSample } from "../../protocol/backend.ts";
+import { toFailure } from "../../protocol/errors.ts";
+import type { Activity } from "../activity.ts";
+import { providerFailure, wrongModel } from "../failures.ts";
+import { type Item, item, reportItem } from "./items.ts";
 
 const turn = z.object({
   status: z.string(),
   error: z.object({ message: z.string(), codexErrorInfo: z.unknown().optional() }).nullish().catch(undefined),
 });
 
-const tokens = z.object({
-  inputTokens: z.int(),
-  cachedInputTokens: z.int(),
-  cacheWriteInputTokens: z.int().default(0),
-  outputTokens: z.int(),
-});
+/** Codex counts cached tokens among its input tokens. */
+const tokens = z
+  .object({
+    inputTokens: z.int(),
+    cachedInputTokens: z.int(),
+    cacheWriteInputTokens: z.int().default(0),
+    outputTokens: z.int(),
+  })
+  .transform(({ inputTokens, cachedInputTokens, cacheWriteInputTokens, outputTokens }) => ({
+    inputTokens: Math.max(0, inputTokens - cachedInputTokens - cacheWriteInputTokens),
+    cacheReadTokens: cachedInputTokens,
+    cacheWriteTokens: cacheWriteInputTokens,
+    outputTokens,
+  }));
+
+const limitWindow = z.object({ usedPercent: z.number(), resetsAt: z.number().nullish() }).nullish();
+
+const on = <const M extends string, P extends z.ZodRawShape>(
+  method: M | M[],
+  params: P,
+): z.ZodObject<{ method: z.ZodLiteral<M>; params: z.ZodObject<P> }> =>
+  z.object({ method: z.literal([method].flat() as M[]), params: z.object(params) });
 
 const notification = z.discriminatedUnion("method", [
-  z.object({
-    method: z.literal("item/agentMessage/delta"),
-    params: z.object({ itemId: z.string(), delta: z.string() }),
-  }),
-  z.object({ method: z.literal(["item/started", "item/completed"]), params: z.object({ item }) }),
-  z.object({
-    method: z.literal("turn/plan/updated"),
-    params: z.object({ plan: z.array(z.object({ step: z.string(), status: z.string() })) }),
-  }),
-  z.object({
-    method: z.literal("thread/tokenUsage/updated"),
-    params: z.object({ tokenUsage: z.object({ total: tokens }) }),
-  }),
-  z.object({
-    method: z.literal("error"),
-    params: z.object({ error: z.object({ message: z.string() }), willRetry: z.literal(true) }),
-  }),
-  z.object({ method: z.literal("turn/completed"), params: z.object({ turn }) }),
+  on("item/agentMessage/delta", { itemId: z.string(), delta: z.string() }),
+  on(["item/started", "item/completed"], { item }),
+  on("turn/plan/updated", { plan: z.array(z.object({ step: z.string(), status: z.string() })) }),
+  on("thread/tokenUsage/updated", { tokenUsage: z.object({ total: tokens, last: tokens }) }),
+  on("account/rateLimits/updated", { rateLimits: z.object({ primary: limitWindow, secondary: limitWindow }) }),
+  on("model/rerouted", { fromModel: z.string(), toModel: z.string() }),
+  on("error", { error: z.object({ message: z.string() }), willRetry: z.literal(true) }),
+  on(["turn/started", "turn/completed"], { turn }),
 ]);
+type Notification = z.infer<typeof notification>;
 
-const FAILURE_CODES = new Map<unknown, string>([
-  ["unauthorized", "provider_login"],
-  [401, "provider_login"],
-  ["usageLimitExceeded", "provider_quota"],
-  ["rateLimitExceeded", "provider_quota"],
-  [429, "provider_quota"],
-  ["contextWindowExceeded", "provider_context"],
-  ["modelNotFound", "provider_model"],
-]);
+export class Notifications {
+  threadId = "";
+  /** The items under way in any thread, which is where an approval's details are. */
+  readonly running = new Map<string, Item>();
+  readonly #activity: Activity;
+  readonly #sink: SessionSink;
+  readonly #endTurn: (outcome: TurnOutcome) => void;
+  readonly #streamed = new Set<string>();
+  readonly #subagentTotals = new Map<string, string>();
+  #resetsAt = 0;
 
-function outcomeOf({ status, error }: z.infer<typeof turn>): TurnOutcome {
-  if (status === "completed" || status === "interrupted") return { state: status };
-  const info = error?.codexErrorInfo;
-  const cause = typeof info === "object" ? Object.values(info ?? {})[0]?.httpStatusCode : info;
-  return {
-    state: "failed",
-    failure: { code: FAILURE_CODES.get(cause) ?? "provider_error", message: error?.message ?? "The turn failed." },
-  };
-}
-
-function toolCalls(each: Extract<z.infer<typeof item>, { status: string }>): ToolCall[] {
-  const status = each.status === "inProgress" ? "running" : each.status === "completed" ? "completed" : "failed";
-  const { id } = each;
-  switch (each.type) {
-    case "commandExecution":
-      return [
-        {
-          id,
-          status,
-          transport: "process",
-          operation: "execute",
-          name: each.command,
-          output: each.aggregatedOutput,
-          exitCode: each.exitCode,
-        },
-      ];
-    case "mcpToolCall":
-      return [{ id, status, transport: "mcp", operation: "unknown", name: each.tool, output: each.error?.message }];
-    case "fileChange":
-      return each.changes.map(({ path, diff }, at) => ({
-        id: `${id}.${at}`,
-        status,
-        transport: "builtin",
-        operation: "edit",
-        name: "Edit",
-        path,
-        output: diff,
-      }));
+  constructor(activity: Activity, sink: SessionSink, endTurn: (outcome: TurnOutcome) => void) {
+    this.#activity = activity;
+    this.#sink = sink;
+    this.#endTurn = endTurn;
   }
-}
 
-export function notificationReader(
-  activity: Activity,
-  sink: SessionSink,
-  endTurn: (outcome: TurnOutcome) => void,
-): (method: string, params: unknown) => void {
-  const streamed = new Set<string>();
-  const readItem = (each: z.infer<typeof item>, isComplete: boolean): void => {
-    if ("status" in each) for (const call of toolCalls(each)) activity.tool(call);
-    else if (isComplete) {
-      if (each.type === "reasoning") activity.thought(each.summary.join("\n\n"));
-      else if (!streamed.delete(each.id) && each.text) activity.text(each.id, each.text);
-      activity.flush();
-    }
-  };
-  return (method, params) => {
+  read(method: string, params: unknown): void {
     const { data } = notification.safeParse({ method, params });
-    switch (data?.method) {
+    if (!data) return;
+    if (data.method === "item/started") this.running.set(data.params.item.id, data.params.item);
+    if (data.method === "item/completed") this.running.delete(data.params.item.id);
+    const { threadId = this.threadId } = params as { threadId?: string };
+    if (threadId === this.threadId) this.#readOwn(data);
+    else if (this.threadId) this.#readSubagent(threadId, data);
+  }
+
+  #readOwn({ method, params }: Notification): void {
+    const activity = this.#activity;
+    switch (method) {
       case "item/agentMessage/delta":
-        streamed.add(data.params.itemId);
-        return activity.text(data.params.itemId, data.params.delta);
+        this.#streamed.add(params.itemId);
+        activity.text(params.itemId, params.delta);
+        break;
       case "item/started":
       case "item/completed":
-        return readItem(data.params.item, data.method === "item/completed");
+        reportItem(activity, params.item, method === "item/completed", this.#streamed.delete(params.item.id));
+        break;
       case "turn/plan/updated":
-        return activity.plan(
-          data.params.plan.map(({ step, status }) => ({
+        activity.plan(
+          params.plan.map(({ step, status }) => ({
             body: step,
             status: status === "inProgress" ? "in_progress" : status === "completed" ? status : "pending",
           })),
         );
-      case "thread/tokenUsage/updated": {
-        // Codex counts cached tokens among its input tokens.
-        const {
-          inputTokens,
-          cachedInputTokens: cacheReadTokens,
-          cacheWriteInputTokens: cacheWriteTokens,
-          outputTokens,
-        } = data.params.tokenUsage.total;
-        const fresh = Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens);
-        return sink.usage({
-          scope: "conversation",
-          inputTokens: fresh,
-          cacheReadTokens,
-          cacheWriteTokens,
-          outputTokens,
-        });
+        break;
+      case "thread/tokenUsage/updated":
+        this.#sink.usage({ scope: "conversation", ...params.tokenUsage.total });
+        break;
+      case "account/rateLimits/updated": {
+        const spent = Object.values(params.rateLimits).filter((window) => window && window.usedPercent >= 100);
+        this.#resetsAt = Math.max(0, ...spent.map((window) => window?.resetsAt ?? 0));
+        break;
       }
+      case "model/rerouted":
+        this.#endTurn({ state: "failed", failure: toFailure(wrongModel(params.fromModel, params.toModel)) });
+        break;
       case "error":
-        return sink.emit({ eventType: "harness.diagnostic", payload: { message: data.params.error.message } });
+        activity.note(params.error.message);
+        break;
       case "turn/completed":
-        return endTurn(outcomeOf(data.params.turn));
+        this.#endTurn(this.#outcomeOf(params.turn));
+        break;
     }
-  };
+  }
+
+  /** A subagent has a thread of its own, with its own turns and its own count of tokens. */
+  #readSubagent(id: string, { method, params }: Notification): void {
+    if (method === "turn/started") this.#activity.subagent({ id, status: "running" });
+    else if (method === "turn/completed") this.#activity.subagent({ id, status: this.#outcomeOf(params.turn).state });
+    else if (method === "thread/tokenUsage/updated") {
+      const total = JSON.stringify(params.tokenUsage.total);
+      const sample: UsageSample = { scope: "subagent", ...params.tokenUsage.last };
+      if (this.#subagentTotals.get(id) !== total) this.#sink.usage(sample);
+      this.#subagentTotals.set(id, total);
+    }
+  }
+
+  #outcomeOf({ status, error }: z.infer<typeof turn>): TurnOutcome {
+    if (status === "completed" || status === "interrupted") return { state: status };
+    const info = error?.codexErrorInfo;
+    const cause = typeof info === "object" ? Object.values(info ?? {})[0]?.httpStatusCode : info;
+    const message = error?.message ?? "The turn failed.";
+    return { state: "failed", failure: providerFailure({ message, cause, resetsAt: this.#resetsAt }) };
+  }
 }

@@ -5,7 +5,7 @@ import type { Message } from "../process.ts";
 export interface RpcHandlers {
   notification(method: string, params: unknown): void;
   /** Returns the answer, or undefined to decline a request that is not known. */
-  request(method: string): object | undefined;
+  request(method: string, params: unknown): Promise<object> | undefined;
 }
 
 /** The app-server's dialect of JSON-RPC, which leaves out the `jsonrpc` field. */
@@ -14,6 +14,7 @@ export class Rpc {
   readonly #send: (message: unknown) => void;
   readonly #handlers: RpcHandlers;
   #nextId = 1;
+  #failure: BulldogError | undefined;
 
   constructor(send: (message: unknown) => void, handlers: RpcHandlers) {
     this.#send = send;
@@ -21,6 +22,7 @@ export class Rpc {
   }
 
   request(method: string, params: object): Promise<unknown> {
+    if (this.#failure) return Promise.reject(this.#failure);
     const id = this.#nextId++;
     const answer = deferred<unknown>();
     this.#pending.set(id, answer);
@@ -36,12 +38,17 @@ export class Rpc {
       else answer?.resolve(result);
     } else if (id === undefined) this.#handlers.notification(method, params);
     else {
-      const answer = this.#handlers.request(method);
-      this.#send(
-        answer
-          ? { id, result: answer }
-          : { id, error: { code: -32601, message: "native_runtime_request_unsupported" } },
-      );
+      const decline = (): void =>
+        this.#send({ id, error: { code: -32601, message: "native_runtime_request_unsupported" } });
+      const answer = this.#handlers.request(method, params);
+      if (answer) answer.then((result) => this.#send({ id, result }), decline);
+      else decline();
     }
+  }
+
+  /** Rejects every request that waits for its answer, now or later. */
+  fail(error: BulldogError): void {
+    this.#failure = error;
+    for (const answer of this.#pending.values()) answer.reject(error);
   }
 }
