@@ -17,6 +17,7 @@ if (($(node -p 'parseInt(process.versions.node)') < 24)); then
 fi
 
 cp "$pins" "$folder"
-PATH=$(dirname "$node"):$PATH npm install --prefix "$folder" --no-audit --no-fund
+# Grok unpacks itself into GROK_HOME as it is installed.
+GROK_HOME=$folder/grok PATH=$(dirname "$node"):$PATH npm install --prefix "$folder" --no-audit --no-fund
 ln -sf "$node" "$folder/node_modules/.bin/node"
 cp "$pins" "$folder/installed.json"

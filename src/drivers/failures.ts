@@ -24,7 +24,7 @@ const CAUSES: Record<string, unknown[]> = {
  * causes. This is the only place where a failure is told by its text.
  */
 const WORDS: Record<string, RegExp> = {
-  provider_context: /context[ _](window|length|limit)|prompt is too long|input token count.* exceeds/i,
+  provider_context: /context[ _](window|length|limit)|prompt (is|as) too long|input token count.* exceeds/i,
   provider_quota: /(^|HTTP |status:? |Error: )(402|429)\b|quota|(rate|usage)[ _]limit/i,
   provider_login: /(^|HTTP |status:? |Error: )401\b|API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
   provider_model: /model\b.{0,200}\b(not found|does not exist|not supported|not available)|model_not_found/i,

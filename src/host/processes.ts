@@ -97,7 +97,7 @@ export async function endProcess(target: ProcessId, graceMs: number): Promise<vo
 const keyOf = ({ pid, started }: ProcessId): string => `${pid} ${started}`;
 
 /** The marked processes, those found before, and all that descend from them or share their session. */
-function findTree(mark: string, isMember: Map<string, boolean>, leader: ProcessId | undefined): ProcessRow[] {
+export function findTree(mark: string, isMember = new Map<string, boolean>(), leader?: ProcessId): ProcessRow[] {
   const rows = liveProcesses().filter(({ pid }) => pid !== process.pid);
   // A session keeps its leader's pid from being reused, so a stranger with that pid means that ours is over.
   const session = rows.some(({ pid, started }) => pid === leader?.pid && started !== leader.started) ? -1 : leader?.pid;

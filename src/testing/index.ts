@@ -1,2 +1,3 @@
+export * from "./drivers/conformance.ts";
 export * from "./script.ts";
 export * from "./scripted-model.ts";

@@ -39,7 +39,10 @@ function threadSettings(launch: HarnessLaunch, server: string): object {
     approvalPolicy: asks ? "untrusted" : "never",
     // Codex's own sandbox cannot start inside Bulldog's.
     sandbox: workMode === "standard" || place.confinement ? "danger-full-access" : "read-only",
-    config: { [`mcp_servers.${server}.default_tools_approval_mode`]: asks ? "prompt" : "approve" },
+    config: {
+      "tools.update_plan.enabled": true,
+      [`mcp_servers.${server}.default_tools_approval_mode`]: asks ? "prompt" : "approve",
+    },
   };
 }
 

@@ -1,0 +1,60 @@
+// Each real harness, and how its model calls the tools that are its own.
+import { join } from "node:path";
+import { HARNESSES, SANDBOX } from "../support/suites.ts";
+
+const call = (name, input) => ({ call: { name, input } });
+const options = ["Red", "Blue"].map((label) => ({ label, description: "A colour." }));
+const task = { description: "Look around", prompt: "Look around." };
+
+const TARGETS = {
+  codex: {
+    program: "codex",
+    calls: {
+      write: (path) => ({ shell: `apply_patch <<'E'\n*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch\nE` }),
+      question: call("request_user_input", { questions: [{ id: "q", header: "Colour", question: "Which?", options }] }),
+      plan: call("update_plan", { plan: [{ step: "Look", status: "in_progress" }] }),
+      subagent: call("spawn_agent", { message: task.prompt }),
+    },
+  },
+  claude: {
+    program: "claude-agent-acp",
+    calls: {
+      write: (path) => call("Write", { file_path: path, content: "x" }),
+      question: call("AskUserQuestion", {
+        questions: [{ question: "Which?", header: "Colour", multiSelect: false, options }],
+      }),
+      subagent: call("Agent", { ...task, subagent_type: "general-purpose", run_in_background: false }),
+    },
+  },
+  gemini: {
+    program: "gemini",
+    calls: {
+      write: (path) => call("write_file", { file_path: path, content: "x" }),
+      subagent: call("invoke_agent", { agent_name: "generalist", prompt: task.prompt }),
+    },
+  },
+  copilot: {
+    program: "copilot",
+    calls: {
+      write: (path) => call("create", { path, file_text: "x" }),
+      subagent: call("task", { ...task, name: "look", agent_type: "general-purpose", mode: "sync" }),
+    },
+  },
+  grok: {
+    program: "grok",
+    calls: {
+      write: (path) => ({ call: { name: "write", input: { file_path: path, content: "x" } } }),
+      plan: call("todo_write", { todos: [{ id: "1", content: "Look", status: "in_progress" }] }),
+      subagent: call("spawn_subagent", { ...task, subagent_type: "general-purpose", background: false }),
+    },
+  },
+};
+
+export const NAMES = Object.keys(TARGETS);
+
+export function targetOf(harness) {
+  const { program, ...own } = TARGETS[harness];
+  // This folder also holds the Node 24 that the harnesses run on.
+  const bin = join(HARNESSES, "node_modules/.bin");
+  return { harness, command: [join(bin, program)], env: { PATH: `${bin}:/usr/bin:/bin` }, sandbox: SANDBOX, ...own };
+}
