@@ -3,7 +3,7 @@ import parseDuration from "parse-duration";
 import * as z from "zod";
 
 const SCALES: Record<string, number> = { k: 1e3, m: 1e6, b: 1e9 };
-const numberOrText = z.union([z.number(), z.string()]);
+const numberOrText = z.union([z.number(), z.string()], "Expected a number");
 
 /** In milliseconds. */
 export const duration = z
