@@ -36,6 +36,8 @@ const TRANSIENT = new Set([
   "runner_lost",
 ]);
 
+const HELD = new Set(["provider_quota", "provider_login", "daily_budget_spent"]);
+
 export const recover = (reason: string): Effect[] => [{ kind: "record_finalization_error", owner: BOARD, reason }];
 
 /** Every wake also carries whatever has arrived since the agent last ran. */
@@ -65,11 +67,13 @@ export function resume(a: Assessment): Effect[] {
 }
 
 export function retryRun(a: Assessment): Path {
-  const { code = "", message: why = "The run failed.", resetAt } = a.run?.failure ?? {};
+  const { code = "", message: why = "The run failed." } = a.run?.failure ?? {};
   const retry = (wake: Omit<Wake, "message">, left = 1): Path =>
     carryOn(a, { ...wake, message: retryMessage(a) }, left, why, "schedule_retry");
   if (code === "runner_stopped") return retry({ wake: "restart" });
-  if (code === "provider_quota") return retry({ wake: "quota", notBefore: resetAt });
+  // The gate keeps this wake until the cause has passed. The model may never have seen the last message.
+  if (HELD.has(code))
+    return carryOn(a, { wake: "held", message: a.run?.message ?? null }, a.budget.holds, why, "schedule_retry");
   return retry({ wake: "retry", delayMs: RETRY_DELAY_MS }, TRANSIENT.has(code) ? a.budget.retries : 0);
 }
 

@@ -12,6 +12,7 @@ export function exitCodeOfError(code: string): number {
 export function exitCodeOfIssue({ status, path, runs }: IssueView): number {
   if (status === "done") return EXIT.done;
   if (status === "cancelled") return EXIT.cancelled;
+  if (path?.kind === "queued") return path.delay?.code === "login" ? EXIT.needsPerson : EXIT.failed;
   const needsLogin = runs.at(-1)?.failure?.code === "provider_login";
   return path?.kind === "recovery" && !needsLogin ? EXIT.failed : EXIT.needsPerson;
 }

@@ -1,14 +1,18 @@
 // An issue in plain words: the agent's claim beside Bulldog's evidence, and who acts next.
+
 import { quote } from "shell-quote";
 import { BOARD } from "../protocol/contract.ts";
 import { hasFailed } from "../protocol/proof.ts";
+import { needsPerson } from "../protocol/spend.ts";
 import { clip, count, nameSome } from "../protocol/text.ts";
+import { formatCost } from "../protocol/units.ts";
 import type { IssueRow, IssueView } from "../protocol/views.ts";
 import {
   BASES,
   describeAxes,
   describeCriterion,
   describeDecision,
+  describeWait,
   HOLDS,
   spaced,
   stateOf,
@@ -19,13 +23,13 @@ import { describeReceipt, excerpt } from "./receipts.ts";
 const LABEL_WIDTH = 10;
 
 export function paintState(issue: IssueRow, colors: Colors): string {
-  const needsPerson = issue.status === "in_review" || issue.status === "blocked";
+  const isYours = issue.status === "in_review" || issue.status === "blocked";
   const paint =
     issue.status === "done"
       ? colors.green
       : issue.path?.kind === "recovery"
         ? colors.red
-        : needsPerson
+        : isYours
           ? colors.yellow
           : String;
   return paint(stateOf(issue));
@@ -34,6 +38,8 @@ export function paintState(issue: IssueRow, colors: Colors): string {
 function reasons({ basis, path, summary, verdict, interactions }: IssueView): string[] {
   if (basis) return [BASES[basis]];
   switch (path?.kind) {
+    case "queued":
+      return describeWait({ path })?.split("\n") ?? [];
     case "recovery":
     case "parked":
     case "dependency":
@@ -49,6 +55,7 @@ function reasons({ basis, path, summary, verdict, interactions }: IssueView): st
         `Waiting for ${path.owner}: "${clip(interactions.find(({ id }) => id === path.id)?.prompt ?? "", 1000)}"`,
       ];
     case "review": {
+      if (path.reason === "one_shot") return ["A one-shot command makes no claim, so its work waits for your review."];
       const found = [...summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null)), ...(verdict?.gaps ?? [])];
       const whose = path.owner === BOARD ? "your" : `${path.owner}'s`;
       return found.length > 0 ? found.map((each) => clip(each, 1000)) : [`The work is waiting for ${whose} review.`];
@@ -98,10 +105,10 @@ function claim({ verdict, finalization }: IssueView): string[] {
   ];
 }
 
-function evidence({ spec, verdict }: IssueView, colors: Colors): string[] {
-  if (!verdict?.runId) return [];
+function evidence({ spec, verdict, oneShotProof }: IssueView, colors: Colors): string[] {
+  if (!verdict?.runId && !oneShotProof) return [];
   return spec.checks.flatMap((check) => {
-    const receipts = verdict.proof?.receipts.filter(({ command }) => command === check) ?? [];
+    const receipts = (oneShotProof ?? verdict?.proof)?.receipts.filter(({ command }) => command === check) ?? [];
     const telling = receipts.find(
       (each) =>
         (each.round === "result" || each.round === "originals") && (hasFailed(each) || each.status === "unavailable"),
@@ -115,8 +122,8 @@ function evidence({ spec, verdict }: IssueView, colors: Colors): string[] {
   });
 }
 
-function changes({ summary, verdict }: IssueView): string[] {
-  const proof = verdict?.proof;
+function changes({ summary, verdict, oneShotProof }: IssueView): string[] {
+  const proof = oneShotProof ?? verdict?.proof;
   if (!proof) return summary.branch ? [`Saved on ${summary.branch}`] : [];
   const listed = (label: string, paths: string[]): string[] =>
     paths.length > 0 ? [`${label}: ${nameSome(paths)}`] : [];
@@ -132,10 +139,10 @@ function changes({ summary, verdict }: IssueView): string[] {
 
 function spend({ summary: { attempts, usage }, spec }: IssueView): string {
   const tokens = usage.inputTokens + usage.outputTokens;
-  const cost = usage.costUsd === null ? "cost unknown" : `$${usage.costUsd.toFixed(usage.costUsd < 1 ? 4 : 2)}`;
   return [
     count(attempts, "attempt"),
-    ...(tokens > 0 ? [count(tokens, "token"), cost] : []),
+    ...(tokens > 0 ? [count(tokens, "token")] : []),
+    ...(tokens > 0 || usage.costUsd !== null ? [formatCost(usage.costUsd)] : []),
     ...(spec.sandbox === "off" ? ["no sandbox"] : []),
     ...(spec.sandbox === "isolated" ? ["in an environment marked as isolated"] : []),
   ].join(", ");
@@ -144,6 +151,8 @@ function spend({ summary: { attempts, usage }, spec }: IssueView): string {
 function nextSteps({ key, status, path, summary, verdict, interactions }: IssueView): string[] {
   const look = summary.branch ? [`bulldog diff ${key}`] : [];
   if (status === "done") return summary.branch ? [...look, `bulldog merge ${key}`] : [];
+  if (path?.kind === "queued" && path.delay)
+    return [...(needsPerson(path.delay) ? [] : [`bulldog wait ${key}`]), path.delay.command.replace(/ISSUE$/, key)];
   if (path?.kind === "running" || path?.kind === "queued") return [`bulldog logs ${key} -f`];
   if (path?.kind === "dependency") return [`bulldog wait ${key}`];
   const asked = path?.kind === "interaction" && interactions.find(({ id }) => id === path.id);

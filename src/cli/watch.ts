@@ -2,13 +2,11 @@ import type { BulldogClient } from "../client/client.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
 import { type IssueView, isSettled } from "../protocol/views.ts";
+import { describeWait } from "../protocol/wording.ts";
 import { exitCodeOfIssue } from "./exit.ts";
 import { type CommonOptions, colorsFor, print, progress, writeTo } from "./output.ts";
 import { Transcript } from "./transcript.ts";
 import { renderVerdict } from "./verdict.ts";
-
-/** A wake that waits this long is waiting for a free slot, and not just for the runner to start. */
-const QUEUE_NOTICE_MS = 2000;
 
 export interface Watch {
   after?: string;
@@ -26,24 +24,20 @@ export async function watch(
   key: string,
   { after, onEvents, until = isSettled }: Watch,
 ): Promise<IssueView> {
-  let notice: NodeJS.Timeout | undefined;
+  let told: string | undefined;
   let isLost = false;
-  try {
-    for await (const update of client.follow(key, { after })) {
-      if (update.type === "stopping") break;
-      if (update.type === "disconnected" && !isLost) progress("Lost the server. Reconnecting.");
-      isLost = update.type === "disconnected";
-      if (update.type === "disconnected") continue;
-      if (update.type === "events") await onEvents?.(update.events);
-      else if (until(update.issue)) return update.issue;
-      else {
-        clearTimeout(notice);
-        if (update.issue.path?.kind === "queued")
-          notice = setTimeout(progress, QUEUE_NOTICE_MS, "Queued: waiting for other runs to end.");
-      }
+  for await (const update of client.follow(key, { after })) {
+    if (update.type === "stopping") break;
+    if (update.type === "disconnected" && !isLost) progress("Lost the server. Reconnecting.");
+    isLost = update.type === "disconnected";
+    if (update.type === "disconnected") continue;
+    if (update.type === "events") await onEvents?.(update.events);
+    else if (until(update.issue)) return update.issue;
+    else {
+      const reason = describeWait(update.issue);
+      if (reason && reason !== told) progress(reason);
+      told = reason;
     }
-  } finally {
-    clearTimeout(notice);
   }
   throw new BulldogError(
     "server_stopped",

@@ -41,6 +41,8 @@ export interface Budget {
   repairs: number;
   retries: number;
   yields: number;
+  /** Waits at the gate for a quota, a login or a daily budget. */
+  holds: number;
   tokens: number;
   /** Why no further run may start, if none may. */
   spent?: string;
@@ -149,8 +151,7 @@ export interface Assessment extends Facts {
  * Why a run starts: `retry` follows a failed run, `restart` a stop of Bulldog itself, `resume` a person's word,
  * `answer` input that the agent has not read.
  */
-export type WakeKind =
-  "start" | "repair" | "retry" | "restart" | "quota" | "yield" | "resume" | "answer" | "dependency";
+export type WakeKind = "start" | "repair" | "retry" | "restart" | "held" | "yield" | "resume" | "answer" | "dependency";
 
 /** `parked` names who can move an issue on when nothing has gone wrong with its work. */
 export type WaitKind = "review" | "blocker" | "recovery" | "parked" | "dependency";

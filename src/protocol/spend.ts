@@ -17,6 +17,8 @@ export interface Delay {
   command: string;
 }
 
+export const RETRY = "bulldog retry ISSUE";
+
 /** True for a delay that `run` and `wait` do not sit through. */
 export function needsPerson(delay: Delay | undefined): boolean {
   return delay !== undefined && !["concurrency", "paused", "quota"].includes(delay.code);

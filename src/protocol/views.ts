@@ -16,7 +16,7 @@ import type { Failure } from "./errors.ts";
 import type { IssueSpec, IssueStatus } from "./issue.ts";
 import type { Proof } from "./proof.ts";
 import type { Disposition, RunResult, RunState, TurnState } from "./prp/result.ts";
-import type { RuntimeMode } from "./spend.ts";
+import { type Delay, needsPerson, type RuntimeMode } from "./spend.ts";
 
 export interface Usage {
   inputTokens: number;
@@ -60,7 +60,7 @@ export interface IssueSummary {
 /** What an open issue is waiting for. */
 export type LivePath =
   | { kind: "running"; cancelling: boolean }
-  | { kind: "queued"; notBefore: string }
+  | { kind: "queued"; notBefore: string; delay?: Delay }
   | { kind: WaitKind; owner: string; reason: string }
   | { kind: "interaction"; id: string; owner: string; reason: string };
 
@@ -82,6 +82,9 @@ export interface RunView {
   issueId: string;
   number: number;
   wake: WakeKind;
+  agentId: string;
+  /** Resolved when the run started. */
+  mode: RuntimeMode;
   status: RunState | "running";
   failure: Failure | null;
   startedAt: string;
@@ -117,6 +120,8 @@ export interface IssueView extends IssueRow {
   verdict: Verdict | null;
   /** False if only one-shot agents have had the issue. */
   native: boolean;
+  /** What was saved and checked after the latest run, if that was one-shot. */
+  oneShotProof: Proof | null;
   /** How far the latest run has come towards its decision. */
   finalization: FinalizationView | null;
   /** The questions and approvals that are pending. */
@@ -144,7 +149,8 @@ export interface MergeOutcome {
 
 /** True when nothing more will happen to an issue until a person acts. */
 export function isSettled({ path }: Pick<IssueRow, "path">): boolean {
-  return path?.kind !== "running" && path?.kind !== "queued" && path?.kind !== "dependency";
+  if (path?.kind === "queued") return needsPerson(path.delay);
+  return path?.kind !== "running" && path?.kind !== "dependency";
 }
 
 export function branchOf(key: string): string {

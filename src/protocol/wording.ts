@@ -1,8 +1,10 @@
 // The plain words for codes, which the CLI and the console share.
+
 import type { Basis, CriterionOutcome, Hold, ReasonCode } from "./authority.ts";
 import type { Axes } from "./decisions.ts";
 import type { IssueStatus } from "./issue.ts";
 import type { Proof } from "./proof.ts";
+import type { DelayCode } from "./spend.ts";
 import { nameSome } from "./text.ts";
 import type { IssueRow } from "./views.ts";
 
@@ -78,10 +80,32 @@ export function describeCriterion({ id, claimed, met, outcome, reason }: Criteri
   return `${id}: ${claim}; ${finding}`;
 }
 
+const DELAYS: Record<DelayCode, string> = {
+  concurrency: "no free slot",
+  paused: "paused",
+  quota: "out of quota",
+  login: "needs a login",
+  daily_budget: "daily budget spent",
+  issue_budget: "budget spent",
+  paperclip_runner_rollout_disabled: "native is off",
+};
+
+/** A wake that is due within this time is about to start, and needs no explaining. */
+const SOON_MS = 2000;
+
+/** Why an issue that has work to do is not running, if there is a reason to give. */
+export function describeWait({ path }: Pick<IssueRow, "path">): string | undefined {
+  if (path?.kind === "dependency") return path.reason;
+  if (path?.kind !== "queued") return undefined;
+  const until = path.delay ? path.delay.until : Date.parse(path.notBefore) > Date.now() + SOON_MS && path.notBefore;
+  const timer = until && `Waiting until ${new Date(until).toLocaleString()}.`;
+  return [path.delay?.reason, timer].filter(Boolean).join("\n") || undefined;
+}
+
 /** A few words for where an issue stands. */
 export function stateOf({ status, basis, path }: IssueRow): string {
   if (path?.kind === "running") return path.cancelling ? "cancelling" : "running";
-  if (path?.kind === "queued") return "queued";
+  if (path?.kind === "queued") return path.delay ? `queued (${DELAYS[path.delay.code]})` : "queued";
   if (path?.kind === "recovery" || path?.kind === "parked") return "stopped";
   if (path?.kind === "dependency" || (path?.kind === "interaction" && status === "in_progress")) return "waiting";
   return basis ? `${status}, ${basis}` : spaced(status);

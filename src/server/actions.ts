@@ -1,4 +1,5 @@
 // What a person can do to an issue. A person's word is a trigger like any other: the arbiter decides what follows.
+
 import { buildContract } from "../authority/contract.ts";
 import { writePrivate } from "../host/home.ts";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
@@ -16,12 +17,14 @@ import { listBlockers } from "../store/dependencies.ts";
 import { findFinalization } from "../store/finalizations.ts";
 import { withdrawInteractions } from "../store/interactions.ts";
 import { createIssue, type IssueOptions } from "../store/issues.ts";
+import { liftDelay } from "../store/queue.ts";
 import { findIssue, ownerOf } from "../store/rows.ts";
 import { loadIssueView } from "../store/views.ts";
 import { queuedWake } from "../store/waits.ts";
 import { refreshVariables } from "./answers.ts";
 import { arbitrate, type Held, intervene, isWaiting } from "./arbitrate.ts";
 import type { Context } from "./context.ts";
+import { settleMode } from "./one-shot.ts";
 import { judge, refuse } from "./review.ts";
 
 export type { Action };
@@ -29,12 +32,13 @@ export type { Action };
 export async function openIssue(
   { db, home, changes }: Context,
   companyId: string,
-  spec: IssueSpec,
+  given: IssueSpec,
   variables: Variables,
   options: IssueOptions = {},
 ): Promise<IssueView> {
   const id = options.id ?? crypto.randomUUID();
-  const contract = buildContract(id, spec);
+  const spec = await settleMode(db, companyId, given);
+  const contract = spec.oneShot ? null : buildContract(id, spec);
   writePrivate(home.variables(id), JSON.stringify(variables));
   await createIssue(db, companyId, spec, contract, { ...options, id });
   changes.state(id);
@@ -76,6 +80,7 @@ async function cancel(held: Held, scope: CancelScope, message: string | undefine
 
 async function retry(held: Held, { message }: ActionRequest): Promise<void> {
   const { db, issue } = held;
+  if (await liftDelay(db, issue, message)) return;
   if (issue.checkout_run_id || (await queuedWake(db, issue.id)))
     refuse(issue, `Follow it with \`bulldog wait ${issue.key}\`.`);
   await arbitrate(held, { kind: "board_user", action: "retry", message });

@@ -37,7 +37,10 @@ const TRIGGER = { kind: "runner_finalizer" } as const;
 const OBSERVED = "Bulldog is only observing, so its decision was recorded and not applied.";
 
 /** Brings the run's commit to the user's repository. Doing so twice is harmless. */
-async function deliver({ db, home }: Context, finalization: Finalization): Promise<WorkspaceOutcome> {
+export async function deliver(
+  { db, home }: Context,
+  finalization: Pick<Finalization, "company_id" | "issue_id" | "completion_json">,
+): Promise<WorkspaceOutcome> {
   const { proof }: Completion = JSON.parse(finalization.completion_json);
   const issue = await findIssue(db, finalization.company_id, finalization.issue_id);
   const { repository, storeId, base } = (JSON.parse(issue.spec_json) as IssueSpec).workspace;

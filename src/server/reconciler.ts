@@ -4,12 +4,14 @@ import { undeliveredIssues } from "../store/decisions.ts";
 import { listBlockers, unblockedIssues } from "../store/dependencies.ts";
 import { openFinalizations } from "../store/finalizations.ts";
 import { lapsedInteractions } from "../store/interactions.ts";
+import { completedOneShots } from "../store/one-shot.ts";
 import { now } from "../store/tables.ts";
 import { openWaits } from "../store/waits.ts";
 import { expireInteraction } from "./answers.ts";
 import { arbitrate, intervene, publish } from "./arbitrate.ts";
 import type { Context } from "./context.ts";
 import { finalize } from "./finalizer.ts";
+import { finishOneShot } from "./one-shot.ts";
 
 const PAUSE_AFTER_ERROR_MS = 1000;
 
@@ -37,6 +39,8 @@ export class Reconciler {
     const open = await openFinalizations(db);
     for (const { run_id, next_attempt_at } of open)
       if ((next_attempt_at ?? "") <= now()) this.#start(`Finalizing run ${run_id}`, () => finalize(context, run_id));
+    for (const run of await completedOneShots(db))
+      this.#start(`Closing run ${run.id}`, () => finishOneShot(context, run));
     for (const { issue_id } of await unblockedIssues(db))
       this.#start(`Waking issue ${issue_id}`, () => unblock(context, issue_id));
     for (const lapsed of await lapsedInteractions(db))

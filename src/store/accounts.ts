@@ -1,6 +1,6 @@
 // An account that is out of quota, or logged out, is parked: the gate starts none of its runs.
 import type { Failure } from "../protocol/errors.ts";
-import type { Delay } from "../protocol/spend.ts";
+import { type Delay, RETRY } from "../protocol/spend.ts";
 import { clip } from "../protocol/text.ts";
 import { type Db, fromJson, now, type Row } from "./tables.ts";
 
@@ -38,9 +38,12 @@ export async function parkAccount(tx: Db, run: Row<"runs">, failure: Failure | u
 
 function toDelay({ account, failure_json, until }: Row<"parked_accounts">): Delay {
   const said = clip((JSON.parse(failure_json) as Failure).message, 1000);
-  const command = "bulldog retry ISSUE";
-  if (until) return { code: "quota", reason: `The account ${account} is out of quota. ${said}`, until, command };
-  return { code: "login", reason: `The account ${account} is paused until you log in and retry. ${said}`, command };
+  if (until) return { code: "quota", reason: `The account ${account} is out of quota. ${said}`, until, command: RETRY };
+  return {
+    code: "login",
+    reason: `The account ${account} is paused until you log in and retry. ${said}`,
+    command: RETRY,
+  };
 }
 
 export async function parkedAccounts(db: Db, companyId: string): Promise<Map<string, Delay>> {

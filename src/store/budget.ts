@@ -9,6 +9,7 @@ import { addUp } from "./usage.ts";
 
 const RUN_RETRIES = 2;
 const YIELDS_IN_A_ROW = 10;
+const HOLDS = 30;
 const HOUR_MS = 3_600_000;
 
 /** The runs from the last one that a wake of this kind started, or all if none did. */
@@ -43,11 +44,14 @@ function unpriced({ maxCostUsd }: Limits, runs: Row<"runs">[]): Failure | undefi
 export function budgetLeft(limits: Limits, runs: Row<"runs">[]): Budget {
   const counted = since("resume", runs);
   const woken = (among: Row<"runs">[], kind: string): number => among.filter(({ wake }) => wake === kind).length;
+  const left = spendLeft(limits, runs);
   return {
     repairs: limits.attempts - 1 - woken(counted, "repair"),
     retries: RUN_RETRIES - woken(counted, "retry"),
     yields: YIELDS_IN_A_ROW - woken(since("repair", counted), "yield"),
-    tokens: spendLeft(limits, runs).tokens,
+    holds: HOLDS - woken(counted, "held"),
+    tokens: left.tokens,
+    spent: overspent(left)?.message,
   };
 }
 

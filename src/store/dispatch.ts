@@ -2,7 +2,7 @@
 import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
-import type { Spend } from "../protocol/spend.ts";
+import { RETRY, type Spend } from "../protocol/spend.ts";
 import { allowanceOf } from "./budget.ts";
 import { queueCommand } from "./commands.ts";
 import { type Admission, Gate } from "./gate.ts";
@@ -53,7 +53,7 @@ async function admit(tx: Db, seen: Row<"wakes">, dispatch: Dispatch): Promise<Ro
   const thisWake = tx.updateTable("wakes").where("id", "=", wake.id);
   const { left, spent } = await allowanceOf(tx, issue, wake.kind === "resume");
   if (spent) {
-    const delay = { code: "issue_budget", reason: spent.message, command: "bulldog retry ISSUE" } as const;
+    const delay = { code: "issue_budget", reason: spent.message, command: RETRY } as const;
     await thisWake.set(delayColumns(delay)).execute();
     return "spent";
   }

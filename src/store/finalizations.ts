@@ -66,35 +66,45 @@ export interface WorkspaceOutcome {
   failure: Failure | null;
 }
 
-/** Records what became of a run's work, which makes the run ready to be assessed. */
-export function settleWorkspace(
-  db: Db,
-  { run_id, issue_id }: Finalization,
-  { proof, isPublished, failure }: WorkspaceOutcome,
+/** Moves the issue's head to a run's saved work, if the run still holds the issue. */
+export async function keepWork(
+  tx: Db,
+  { run_id, issue_id }: Pick<Finalization, "run_id" | "issue_id">,
+  { proof, isPublished }: WorkspaceOutcome,
 ): Promise<void> {
-  const baseline = proof?.receipts.filter(({ round }) => round === "base") ?? [];
+  if (!proof) return;
+  const baseline = proof.receipts.filter(({ round }) => round === "base");
   const isSound = baseline.length > 0 && baseline.every(({ status }) => status !== "unavailable");
+  await tx
+    .updateTable("issues")
+    .set({
+      head_commit: proof.commit,
+      ...(isPublished && { published_commit: proof.commit }),
+      ...(isSound && { baseline_json: JSON.stringify(baseline) }),
+    })
+    .where("id", "=", issue_id)
+    .where("checkout_run_id", "=", run_id)
+    .execute();
+}
+
+/** Records what became of a run's work, which makes the run ready to be assessed. */
+export function settleWorkspace(db: Db, finalization: Finalization, outcome: WorkspaceOutcome): Promise<void> {
   return db.transaction().execute(async (tx) => {
-    await lockRun(tx, run_id);
-    await enterPhase(tx, run_id, "ready_for_assessment", {
-      workspace_status: proof && !failure ? "succeeded" : "failed",
-      workspace_failure_json: JSON.stringify(failure),
+    await lockRun(tx, finalization.run_id);
+    await enterPhase(tx, finalization.run_id, "ready_for_assessment", {
+      workspace_status: outcome.proof && !outcome.failure ? "succeeded" : "failed",
+      workspace_failure_json: JSON.stringify(outcome.failure),
     });
-    if (!proof) return;
-    await tx
-      .updateTable("issues")
-      .set({
-        head_commit: proof.commit,
-        ...(isPublished && { published_commit: proof.commit }),
-        ...(isSound && { baseline_json: JSON.stringify(baseline) }),
-      })
-      .where("id", "=", issue_id)
-      .where("checkout_run_id", "=", run_id)
-      .execute();
+    await keepWork(tx, finalization, outcome);
   });
 }
 
-async function endRun(tx: Db, runId: string, status: Row<"runs">["status"], failure: Failure | null): Promise<void> {
+export async function endRun(
+  tx: Db,
+  runId: string,
+  status: Row<"runs">["status"],
+  failure: Failure | null,
+): Promise<void> {
   const ended = { status, failure_json: JSON.stringify(failure), ended_at: now() };
   await tx.updateTable("runs").set(ended).where("id", "=", runId).execute();
 }

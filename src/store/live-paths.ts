@@ -1,8 +1,9 @@
 import { sql } from "kysely";
 import type { WaitKind } from "../protocol/authority.ts";
+import type { Delay } from "../protocol/spend.ts";
 import type { LivePath } from "../protocol/views.ts";
 import { isAwaited, toInteractionView } from "./interactions.ts";
-import type { Db } from "./tables.ts";
+import { type Db, fromJson } from "./tables.ts";
 
 /** A question that can be answered is shown in place of these. */
 const LESSER: WaitKind[] = ["dependency", "blocker"];
@@ -32,7 +33,12 @@ export async function livePaths(tx: Db, column: "company_id" | "issue_id", id: s
     if (kind === "interaction" || LESSER.includes(kind as WaitKind))
       paths.set(row.issue_id, { kind: "interaction", id: row.id, owner, reason: title });
   }
-  for (const wake of await queued.execute()) paths.set(wake.issue_id, { kind: "queued", notBefore: wake.not_before });
+  for (const wake of await queued.execute())
+    paths.set(wake.issue_id, {
+      kind: "queued",
+      notBefore: wake.not_before,
+      delay: fromJson<Delay>(wake.delay_json) ?? undefined,
+    });
   for (const { issue_id, next_attempt_at } of await retrying.execute())
     if (next_attempt_at) paths.set(issue_id, { kind: "queued", notBefore: next_attempt_at });
   for (const run of await running.where("status", "=", sql.lit("running")).execute())

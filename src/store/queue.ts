@@ -1,11 +1,12 @@
 // The wakes that are due, and the record of why each of them has not started.
 import { sql } from "kysely";
-import type { Delay } from "../protocol/spend.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import { type Delay, RETRY } from "../protocol/spend.ts";
 import { unparkAccounts } from "./accounts.ts";
 import { type Admission, Gate } from "./gate.ts";
 import { type Lane, laneOf } from "./lanes.ts";
-import { lockIssue } from "./rows.ts";
 import { type Db, fromJson, now, type Row } from "./tables.ts";
+import { queuedWake } from "./waits.ts";
 
 /** A wake that its issue's own limits stop is not looked at again until a person retries. */
 const dueWakes = (db: Db) =>
@@ -70,24 +71,27 @@ export async function noteDelays(db: Db): Promise<string[]> {
   return changed;
 }
 
-/** A person's retry of a delayed issue: it unparks the issue's accounts, and refills limits that were spent. */
-export function liftDelay(db: Db, issueId: string, message: string | undefined): Promise<void> {
-  return db.transaction().execute(async (tx) => {
-    const issue = await lockIssue(tx, issueId);
-    const accounts = laneOf(issue).map(({ account }) => account);
-    await unparkAccounts(tx, issue.company_id, accounts);
-    const queued = tx.selectFrom("wakes").selectAll().where("state", "=", sql.lit("queued"));
-    const wake = await queued.where("issue_id", "=", issueId).executeTakeFirst();
-    if (!wake) return;
-    const update = [fromJson(wake.message_json), message].filter(Boolean).join("\n\n") || null;
-    await tx
-      .updateTable("wakes")
-      .set({
-        ...delayColumns(null),
-        kind: wake.delay_code === "issue_budget" ? "resume" : wake.kind,
-        message_json: JSON.stringify(update),
-      })
-      .where("id", "=", wake.id)
-      .execute();
-  });
+/**
+ * A person's retry unparks the issue's accounts. If that, or a refill of its own limits, is all that its wake was
+ * waiting for, the wake goes ahead and this returns true. The caller holds the issue's row.
+ */
+export async function liftDelay(tx: Db, issue: Row<"issues">, message: string | undefined): Promise<boolean> {
+  const accounts = laneOf(issue).map(({ account }) => account);
+  await unparkAccounts(tx, issue.company_id, accounts);
+  const wake = await queuedWake(tx, issue.id);
+  const delay = fromJson<Delay>(wake?.delay_json);
+  if (!wake || !delay) return false;
+  if (delay.command !== RETRY)
+    throw new BulldogError("wrong_state", `${delay.reason} Lift that with: ${delay.command}`);
+  const update = [fromJson(wake.message_json), message && `A person wrote:\n${message}`].filter(Boolean);
+  await tx
+    .updateTable("wakes")
+    .set({
+      ...delayColumns(null),
+      kind: delay.code === "issue_budget" ? "resume" : wake.kind,
+      message_json: JSON.stringify(update.join("\n\n") || null),
+    })
+    .where("id", "=", wake.id)
+    .execute();
+  return true;
 }

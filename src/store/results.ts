@@ -1,4 +1,5 @@
 // Intake. A result that is accepted is safe to assess, and nothing more.
+
 import * as z from "zod";
 import { attentionHints } from "../protocol/attention.ts";
 import { canonicalJson, digest } from "../protocol/canonical.ts";
@@ -6,8 +7,10 @@ import { BulldogError, type Failure } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
 import { type CompleteRunInput, completeRunInput, failedCompletion } from "../protocol/port.ts";
 import { type RunResult, runResult } from "../protocol/prp/result.ts";
+import { parkAccount } from "./accounts.ts";
 import { appendControlEvents } from "./allocator.ts";
 import { abandonRun, findFinalization } from "./finalizations.ts";
+import { completeOneShot } from "./one-shot.ts";
 import { lockBoundRun, ownedBy, type RunBinding } from "./rows.ts";
 import { type Db, escapeId, type Row } from "./tables.ts";
 
@@ -116,6 +119,10 @@ export async function completeRun(db: Db, binding: RunBinding, given: unknown): 
   const { issueId, refusal } = await db.transaction().execute(async (tx) => {
     const run = await lockBoundRun(tx, binding);
     const issueId = run.issue_id;
+    if (run.runtime_mode === "legacy") {
+      await completeOneShot(tx, run, completion);
+      return { issueId, refusal: invalid };
+    }
     const fingerprint = await digest([run.company_id, issueId, run.id, run.contract_id, sent, completion]);
     const earlier = await findFinalization(tx, run.id);
     if (earlier?.fingerprint === fingerprint) return { issueId, refusal: invalid };
@@ -126,6 +133,7 @@ export async function completeRun(db: Db, binding: RunBinding, given: unknown): 
       .insertInto("native_run_finalizations")
       .values({ ...ownedBy(run), run_id: run.id, phase: "observed", completion_json, fingerprint, result_id })
       .execute();
+    await parkAccount(tx, run, failure);
     if (invalid) await abandonRun(tx, run, invalid);
     return { issueId, refusal: invalid };
   });

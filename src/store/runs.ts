@@ -2,8 +2,7 @@ import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import type { OpenRunInput } from "../protocol/port.ts";
 import type { RunIdentity } from "../protocol/run-input.ts";
-import { queueCommand } from "./commands.ts";
-import { bindingMismatch, lockBoundRun, lockRun, type RunBinding } from "./rows.ts";
+import { bindingMismatch, lockBoundRun, type RunBinding } from "./rows.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 export function identityOf(run: Row<"runs">): RunIdentity {
@@ -66,18 +65,6 @@ export async function addSource(tx: Db, runId: string, sourceInstanceId: string)
     .values({ run_id: runId, source_instance_id: escapeId(sourceInstanceId), contiguous_seq: 0, created_at: now() })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-}
-
-/** Tells a run to stop so that its issue can be cancelled. Returns false if the run has already ended. */
-export function requestCancel(db: Db, runId: string): Promise<boolean> {
-  return db.transaction().execute(async (tx) => {
-    const run = await lockRun(tx, runId);
-    if (run?.status !== "running") return false;
-    if (run.cancel_scope) return true;
-    await tx.updateTable("runs").set({ cancel_scope: "issue" }).where("id", "=", runId).execute();
-    await queueCommand(tx, runId, "run.cancel", {});
-    return true;
-  });
 }
 
 /** Running runs that a runner has taken on, or was given, and that have no completion yet. */

@@ -1,4 +1,5 @@
 // The read models behind the API.
+
 import type { Assessment, Decision } from "../protocol/authority.ts";
 import {
   branchOf,
@@ -12,6 +13,7 @@ import {
 import { CONTROL_PLANE_SOURCE } from "./allocator.ts";
 import { latestContract } from "./contracts.ts";
 import { loadFinalizationView } from "./decision-views.ts";
+import type { Completion } from "./finalizations.ts";
 import { listInteractions, toInteractionView } from "./interactions.ts";
 import { findIssue } from "./issues.ts";
 import { livePaths } from "./live-paths.ts";
@@ -65,6 +67,8 @@ export function toRunView(run: Row<"runs">): RunView {
     issueId: run.issue_id,
     number,
     wake,
+    agentId: run.agent_id,
+    mode: run.runtime_mode,
     status,
     failure: fromJson(run.failure_json),
     startedAt: run.created_at,
@@ -74,10 +78,13 @@ export function toRunView(run: Row<"runs">): RunView {
 
 function totalUsage(runs: Row<"runs">[]): Usage {
   const sum = (value: (run: Row<"runs">) => number): number => runs.reduce((total, run) => total + value(run), 0);
+  // One run of unknown cost makes the total unknown.
+  const spending = runs.filter((run) => run.cost_usd !== null || run.input_tokens + run.output_tokens > 0);
+  const isPriced = spending.length > 0 && spending.every((run) => run.cost_usd !== null);
   return {
     inputTokens: sum((run) => run.input_tokens + run.cache_write_tokens),
     outputTokens: sum((run) => run.output_tokens),
-    costUsd: runs.some((run) => run.cost_usd !== null) ? sum((run) => run.cost_usd ?? 0) : null,
+    costUsd: isPriced ? sum((run) => run.cost_usd ?? 0) : null,
   };
 }
 
@@ -144,7 +151,7 @@ async function summarize(
     issueStatusAfter: issue.status,
     statusVersionBefore: decided?.status_version_before ?? null,
     statusVersionAfter: issue.status_version,
-    nativeEventCount: nextEventSeq - 1,
+    nativeEventCount: run?.runtime_mode === "legacy" ? 0 : nextEventSeq - 1,
     highestContiguousSourceSeq: sources.findLast((source) => source !== own)?.contiguous_seq ?? 0,
     nextEventSeq,
     workspaceFinalizeStatus: finalization?.workspace_status ?? null,
@@ -165,6 +172,7 @@ export function loadIssueView(db: Db, companyId: string, name: string): Promise<
       summary: await summarize(tx, issue, runs, decided),
       runs: runs.map(toRunView),
       native: Boolean(await latestContract(tx, issue.id)),
+      oneShotProof: fromJson<Completion>(latest?.one_shot_json)?.proof ?? null,
       finalization: latest?.runtime_mode === "native" ? await loadFinalizationView(tx, latest) : null,
       interactions: (await listInteractions(tx, issue.id))
         .filter(({ state }) => state === "pending")

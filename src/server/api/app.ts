@@ -26,6 +26,7 @@ const STATUS_CODES: Record<string, 400 | 401 | 403 | 404 | 409 | 413 | 415 | 429
   forbidden: 403,
   not_found: 404,
   wrong_state: 409,
+  paperclip_runner_rollout_disabled: 409,
   too_large: 413,
   rate_limited: 429,
   not_json: 415,
