@@ -42,8 +42,8 @@ export function retryMessage({ run }: Assessment): string {
   return run?.message?.includes(INTERRUPTED) ? run.message : join([INTERRUPTED, run?.message]);
 }
 
-export function yieldMessage({ run, scheduledWake }: Assessment): string {
-  return `Go on with the task. You left this note:\n${scheduledWake?.message ?? run?.result?.continuation?.summary}`;
+export function yieldMessage({ run }: Assessment): string {
+  return `Go on with the task. You left this note:\n${run?.result?.continuation?.summary}`;
 }
 
 export function otherTrackMessage(criteria: string[]): string {

@@ -181,7 +181,7 @@ export function afterYield(a: Assessment): Path {
   if (openBlockers(a).length > 0) return [{ kind: "enqueue_continuation", heldFor: "dependency" }];
   const continuation = a.run?.result?.continuation;
   const kind = continuation?.kind;
-  const notBefore = a.scheduledWake?.notBefore ?? timestamp.safeParse(continuation?.notBefore).data;
+  const notBefore = timestamp.safeParse(continuation?.notBefore).data;
   const waitsForNothing = !notBefore && (kind === "response_wake" || kind === "delegated_issue" || kind === "monitor");
   if (waitsForNothing || a.trigger.kind === "interaction")
     return { noPath: "The agent is waiting, but nothing that would wake it is open." };

@@ -3,6 +3,7 @@ import { VERSION } from "../host/install.ts";
 import { addAuthority } from "./usage/authority.ts";
 import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
+import { addPeople } from "./usage/people.ts";
 import { addRun } from "./usage/run.ts";
 import { addSpend } from "./usage/spend.ts";
 
@@ -15,6 +16,7 @@ export function createProgram(): Command {
   addRun(program);
   addReading(program);
   addActions(program);
+  addPeople(program);
   addAuthority(program);
   addSpend(program);
   addMachine(program);

@@ -31,6 +31,7 @@ export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof l
   mode?: WorkMode;
   permissions?: PermissionMode;
   after?: string[];
+  withhold?: string[];
   env?: string[];
   secret?: string[];
   check?: string[];
@@ -119,6 +120,7 @@ export async function buildRequest(
     mode: options.mode,
     permissions: options.permissions,
     after: options.after,
+    withhold: options.withhold,
     workspace: { repository: repository.root, subfolder: repository.subfolder, storeId: repository.storeId, base },
     checks: [...new Set(options.check ?? config.checks)],
     setup: options.setup ?? config.setup,

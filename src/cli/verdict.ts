@@ -3,6 +3,7 @@
 import { quote } from "shell-quote";
 import { BOARD } from "../protocol/contract.ts";
 import { hasFailed } from "../protocol/proof.ts";
+import { pendingRequests } from "../protocol/requests.ts";
 import { needsPerson } from "../protocol/spend.ts";
 import { clip, count, nameSome } from "../protocol/text.ts";
 import { formatCost } from "../protocol/units.ts";
@@ -18,6 +19,7 @@ import {
   stateOf,
 } from "../protocol/wording.ts";
 import { type Colors, indent, inert } from "./output.ts";
+import { answerCommand, renderRequest } from "./questions.ts";
 import { describeReceipt, excerpt } from "./receipts.ts";
 
 const LABEL_WIDTH = 10;
@@ -51,9 +53,7 @@ function reasons({ basis, path, summary, verdict, interactions }: IssueView): st
           : clip(path.reason, 1000),
       ];
     case "interaction":
-      return [
-        `Waiting for ${path.owner}: "${clip(interactions.find(({ id }) => id === path.id)?.prompt ?? "", 1000)}"`,
-      ];
+      return pendingRequests(interactions).map(renderRequest);
     case "review": {
       if (path.reason === "one_shot") return ["A one-shot command makes no claim, so its work waits for your review."];
       const found = [...summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null)), ...(verdict?.gaps ?? [])];
@@ -90,12 +90,14 @@ function criteria({ verdict, workProducts }: IssueView): string[] {
   ];
 }
 
-function claim({ verdict, finalization }: IssueView): string[] {
+function claim({ verdict, finalization, spec }: IssueView): string[] {
   if (!verdict?.runId) return finalization?.claim ? [`The agent reported: "${finalization.claim}"`] : [];
   if (!verdict.claim) return ["The agent gave no report."];
   const { reportedWorkDisposition, summary, verification } = verdict.claim;
+  // In a read-only mode the summary is the result.
+  const said = spec.mode === "standard" ? clip(summary, 1000) : summary;
   return [
-    `The agent reported ${reportedWorkDisposition.replace("_", " ")}: "${clip(summary, 1000)}"`,
+    `The agent reported ${reportedWorkDisposition.replace("_", " ")}: "${said}"`,
     ...verification
       .slice(0, 10)
       .map(
@@ -148,15 +150,17 @@ function spend({ summary: { attempts, usage }, spec }: IssueView): string {
   ].join(", ");
 }
 
-function nextSteps({ key, status, path, summary, verdict, interactions }: IssueView): string[] {
+function nextSteps({ key, spec, status, path, summary, verdict, interactions }: IssueView): string[] {
   const look = summary.branch ? [`bulldog diff ${key}`] : [];
+  if (status === "done" && spec.mode === "plan") return [`bulldog notes ${key}`];
   if (status === "done") return summary.branch ? [...look, `bulldog merge ${key}`] : [];
   if (path?.kind === "queued" && path.delay)
     return [...(needsPerson(path.delay) ? [] : [`bulldog wait ${key}`]), path.delay.command.replace(/ISSUE$/, key)];
   if (path?.kind === "running" || path?.kind === "queued") return [`bulldog logs ${key} -f`];
   if (path?.kind === "dependency") return [`bulldog wait ${key}`];
   const asked = path?.kind === "interaction" && interactions.find(({ id }) => id === path.id);
-  if (asked && asked.kind !== "approval") return [`bulldog answer ${key}`];
+  if (asked && asked.kind !== "approval")
+    return pendingRequests(interactions).map((request) => answerCommand(key, request));
   if (path?.kind === "review" || path?.kind === "interaction") {
     const as = path.owner === BOARD ? "" : ` --as ${inert(quote([path.owner]))}`;
     return [...look, `bulldog approve ${key}${as}`, `bulldog reject ${key} "what to change"${as}`];

@@ -1,10 +1,13 @@
 import type { BulldogClient } from "../client/client.ts";
-import { BulldogError } from "../protocol/errors.ts";
+import { BulldogError, toFailure } from "../protocol/errors.ts";
+import type { RequestView } from "../protocol/people.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
+import { pendingRequests } from "../protocol/requests.ts";
 import { type IssueView, isSettled } from "../protocol/views.ts";
 import { describeWait } from "../protocol/wording.ts";
 import { exitCodeOfIssue } from "./exit.ts";
 import { type CommonOptions, colorsFor, print, progress, writeTo } from "./output.ts";
+import { canAsk, parseAnswers, readAnswers } from "./questions.ts";
 import { Transcript } from "./transcript.ts";
 import { renderVerdict } from "./verdict.ts";
 
@@ -13,31 +16,52 @@ export interface Watch {
   onEvents?(events: StoredEvent[]): Promise<void>;
   /** By default, until the issue ends or needs a person. */
   until?(issue: IssueView): boolean;
+  signal?: AbortSignal;
+  /** Says nothing of why the issue waits. */
+  isQuiet?: boolean;
 }
 
 /** The cursor after everything that an issue has so far. */
 export const cursorAfter = ({ runs, summary }: IssueView): string =>
   `${Math.max(1, runs.length)}:${summary.nextEventSeq - 1}`;
 
-export async function watch(
-  client: BulldogClient,
-  key: string,
-  { after, onEvents, until = isSettled }: Watch,
-): Promise<IssueView> {
+/** Tells when an issue that another waits for comes to need a person, who would otherwise never hear of it. */
+function watchBlocker(client: BulldogClient, key: string, signal: AbortSignal): void {
+  const tell = ({ path }: IssueView): void => {
+    if (path) progress(`Issue ${key} needs you first. See \`bulldog show ${key}\`.`);
+  };
+  client
+    .getIssue(key)
+    .then((blocker) => watch(client, key, { after: cursorAfter(blocker), signal, isQuiet: true }))
+    .then(tell, () => {});
+}
+
+export async function watch(client: BulldogClient, key: string, options: Watch): Promise<IssueView> {
+  const { after, onEvents, until = isSettled, isQuiet } = options;
+  const over = new AbortController();
+  const signal = AbortSignal.any([over.signal, options.signal ?? over.signal]);
+  const blockers = new Set<string>();
   let told: string | undefined;
-  let isLost = false;
-  for await (const update of client.follow(key, { after })) {
-    if (update.type === "stopping") break;
-    if (update.type === "disconnected" && !isLost) progress("Lost the server. Reconnecting.");
-    isLost = update.type === "disconnected";
-    if (update.type === "disconnected") continue;
-    if (update.type === "events") await onEvents?.(update.events);
-    else if (until(update.issue)) return update.issue;
-    else {
-      const reason = describeWait(update.issue);
-      if (reason && reason !== told) progress(reason);
-      told = reason;
+  const tell = (news: string | undefined): void => {
+    if (news && news !== told && !isQuiet) progress(news);
+    told = news;
+  };
+  try {
+    for await (const update of client.follow(key, { after, signal })) {
+      if (update.type === "stopping") break;
+      if (update.type === "disconnected") tell("Lost the server. Reconnecting.");
+      else if (update.type === "events") await onEvents?.(update.events);
+      else if (until(update.issue)) return update.issue;
+      else {
+        tell(describeWait(update.issue));
+        for (const blocker of update.issue.waitsFor) {
+          if (!blockers.has(blocker)) watchBlocker(client, blocker, signal);
+          blockers.add(blocker);
+        }
+      }
     }
+  } finally {
+    over.abort();
   }
   throw new BulldogError(
     "server_stopped",
@@ -49,6 +73,30 @@ export function printVerdict(issue: IssueView, options: CommonOptions): void {
   print(options, issue.summary, renderVerdict(issue, colorsFor(process.stdout)));
 }
 
+/** Asks in the terminal. Returns false if the person leaves the question open, and true once anyone has answered. */
+async function askInline(client: BulldogClient, issue: IssueView, request: RequestView): Promise<boolean> {
+  const [over, answered] = [new AbortController(), new AbortController()];
+  const until = ({ interactions }: IssueView): boolean => !interactions.some(({ id }) => id === request.id);
+  const stop = (): void => answered.abort();
+  watch(client, issue.key, { after: cursorAfter(issue), until, signal: over.signal }).then(stop, stop);
+  try {
+    for (;;) {
+      const typed = await readAnswers(request, answered.signal);
+      if (!typed) return answered.signal.aborted;
+      try {
+        await client.answer(issue.id, { requestId: request.id, answers: parseAnswers(request, typed) });
+        return true;
+      } catch (error) {
+        const { code, message } = toFailure(error);
+        progress(message);
+        if (code !== "bad_request" && code !== "bad_usage") return answered.signal.aborted;
+      }
+    }
+  } finally {
+    over.abort();
+  }
+}
+
 /** Shows an issue's work from `after` on, then its verdict, and sets the exit code that goes with it. */
 export async function followToVerdict(
   client: BulldogClient,
@@ -57,11 +105,19 @@ export async function followToVerdict(
   after?: string,
 ): Promise<void> {
   const transcript = new Transcript(colorsFor(process.stderr));
-  const issue = await watch(client, key, {
-    after,
-    onEvents: (events) => writeTo(process.stderr, transcript.render(events)),
-  });
-  await writeTo(process.stderr, `${transcript.endLine()}\n`);
-  printVerdict(issue, options);
-  process.exitCode = exitCodeOfIssue(issue);
+  const onEvents = (events: StoredEvent[]): Promise<void> => writeTo(process.stderr, transcript.render(events));
+  for (let cursor = after; ; ) {
+    const issue = await watch(client, key, { after: cursor, onEvents });
+    await writeTo(process.stderr, `${transcript.endLine()}\n`);
+    const { path, interactions } = issue;
+    const [request] = pendingRequests(
+      interactions.filter(({ id, gate }) => !gate && path?.kind === "interaction" && id === path.id),
+    );
+    if (!request || !canAsk() || !(await askInline(client, issue, request))) {
+      printVerdict(issue, options);
+      process.exitCode = exitCodeOfIssue(issue);
+      return;
+    }
+    cursor = cursorAfter(issue);
+  }
 }

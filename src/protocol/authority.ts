@@ -107,8 +107,6 @@ export interface Facts {
   citedEvents: { seq: number; receipt: Receipt | null }[];
   /** A person said something that the agent has not been given. */
   unreadInput: boolean;
-  /** The agent asked to be woken later. */
-  scheduledWake: { notBefore: string; message: string } | null;
 }
 
 export interface Finding {

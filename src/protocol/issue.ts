@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { assigned, variableName } from "./assigned.ts";
+import { claim } from "./claims.ts";
 import { contractTerms } from "./contract.ts";
 import { permissionMode, workMode } from "./modes.ts";
 import { commitId } from "./proof.ts";
@@ -72,6 +73,8 @@ export const issueSpec = z.strictObject({
   fallback: z.array(agentSpec).max(10).default([]),
   mode: workMode.default("standard"),
   permissions: permissionMode.default("approve-all"),
+  /** Claims that its runs, and those of the issues it delegates, do not hold. */
+  withhold: z.array(claim).default([]),
   /** Issues, by id or key, that must end first. */
   after: z.array(name(160)).max(100).default([]),
   /** The id of the issue that delegated this one. */

@@ -7,7 +7,12 @@ import type { IssueView } from "./views.ts";
 
 const message = z.string().trim().min(1).max(MAX_TASK_CHARACTERS);
 
-export const sayRequest = z.strictObject({ text: message, variables: variables.optional() });
+export const sayRequest = z.strictObject({
+  text: message,
+  /** Keeps it for after the current turn, even if that could be steered. */
+  queue: z.boolean().optional(),
+  variables: variables.optional(),
+});
 export type SayRequest = z.infer<typeof sayRequest>;
 
 export const interruptRequest = z.strictObject({ text: message.optional() });
@@ -16,6 +21,8 @@ export type InterruptRequest = z.infer<typeof interruptRequest>;
 export const answerRequest = z.strictObject({
   requestId: name(160),
   answers: questionResponse.shape.answers,
+  /** Who answers, for a request that is addressed to someone. */
+  by: name(160).optional(),
   variables: variables.optional(),
 });
 export type AnswerRequest = z.infer<typeof answerRequest>;
@@ -93,7 +100,7 @@ export const inputCommand = z.strictObject({
   /** For an answer: the request that a harness may still be waiting on. */
   requestId: name(160).optional(),
   answers: questionResponse.shape.answers.optional(),
-  /** For the turn that follows an interrupt, and not for this one. */
+  /** For the next turn, and not for this one. */
   isHeld: z.boolean().optional(),
 });
 export type InputCommand = z.infer<typeof inputCommand>;

@@ -24,6 +24,13 @@ export const choiceQuestion = (id: string, prompt: string, options: Option[]): Q
   options,
 });
 
+/** Yes or no. A confirmation and an approval are put so, and `no` refuses them. */
+export const verdictQuestion = (prompt: string): Question =>
+  choiceQuestion("verdict", prompt, [
+    { id: "yes", label: "Approve" },
+    { id: "no", label: "Reject" },
+  ]);
+
 export const setOf = (title: string, questions: Question[]): QuestionSet => ({
   schema: "paperclip.question_set.v1",
   title,

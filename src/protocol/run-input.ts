@@ -39,6 +39,10 @@ export const sessionInput = z.strictObject({
 });
 export type SessionInput = z.infer<typeof sessionInput>;
 
+/** The finished work of an issue that another waited for. */
+export const contribution = z.strictObject({ key: id, base: commitId, commit: commitId });
+export type Contribution = z.infer<typeof contribution>;
+
 /** The payload of `run.prepare`: a closed description of one run. */
 export const runInput = z.strictObject({
   mode: z.enum(["native", "legacy"]).default("native"),
@@ -48,5 +52,7 @@ export const runInput = z.strictObject({
   head: commitId,
   /** Receipts for the base from an earlier run, if there are any. */
   baseline: z.array(receipt),
+  /** Work that the checkout must hold before the agent starts. */
+  contributions: z.array(contribution).optional(),
 });
 export type RunInput = z.infer<typeof runInput>;

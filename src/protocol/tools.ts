@@ -63,7 +63,13 @@ export const TOOLS = {
   },
   register_deliverable: {
     description: "Attach a file for the user. contentRef is its path.",
-    input: z.object({ contentRef: name(4000), title: name(300), contentType: name(200).optional(), idempotencyKey }),
+    input: z.object({
+      contentRef: name(4000),
+      title: name(300),
+      kind: name(80).default("file"),
+      contentType: name(200).optional(),
+      idempotencyKey,
+    }),
     modes: WRITING,
     keyScope: "run",
   },
@@ -192,6 +198,9 @@ export interface ToolResult {
   /** For the model. */
   text: string;
   isError: boolean;
-  /** What the run now waits for. If the turn ends with no report, the run yields to this. */
-  continuation?: Pick<NonNullable<RunResult["continuation"]>, "kind" | "summary"> & { notBefore?: string };
+  /** What the run now waits for. Unless the agent reports otherwise, the run yields to this. */
+  continuation?: Pick<NonNullable<RunResult["continuation"]>, "kind" | "summary"> & {
+    notBefore?: string;
+    isOver?: boolean;
+  };
 }

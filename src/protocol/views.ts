@@ -127,6 +127,8 @@ export interface IssueView extends IssueRow {
   /** The questions and approvals that are pending. */
   interactions: InteractionView[];
   workProducts: WorkProduct[];
+  /** The keys of the open issues that it waits for. */
+  waitsFor: string[];
 }
 
 export interface ServerStatus {

@@ -160,7 +160,9 @@ class Job {
       return runOneShot(spec.agent.command, inHome.place, prompt, this.#events, signal).finally(leave);
     }
     const { backend, preface } = await equip(driver, launch, this.#site, this.#events.redactor);
-    const input = { ...session, envelope: { ...session.envelope, brief: [...preface, brief].join("\n\n") } };
+    const news = await this.#agentRoom.absorb(this.#context.input.contributions ?? []);
+    const update = [...news, session.envelope.update].filter(Boolean).join("\n\n") || null;
+    const input = { ...session, envelope: { update, brief: [...preface, brief].join("\n\n") } };
     const { port, checkpoint } = this.#context;
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
     return new Session(withResumeFallback(watchForStalls(backend)), input, {

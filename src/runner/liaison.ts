@@ -40,6 +40,8 @@ export class Liaison {
   steerable: NativeSession | undefined;
   /** Hears when the run begins and ceases to wait for a person. */
   onWaiting: ((isWaiting: boolean) => void) | undefined;
+  /** Hears of an answer to a question that the agent put through a tool. */
+  onAnswer: (() => void) | undefined;
   readonly #events: EventWriter;
   readonly #patienceMs: number;
   readonly #open = new Map<string, Open>();
@@ -140,10 +142,16 @@ export class Liaison {
   async #take(input: InputCommand): Promise<void> {
     const { requestId = "", answers = {}, text, isHeld } = input;
     const open = this.#open.get(requestId);
+    if (input.answers && !requestId) this.onAnswer?.();
     if (open && requestId !== this.#whatNextId) {
       this.#resolve(requestId, toAnswer(open.request, answers));
       this.#delivered([input], "answered");
     } else if (!isHeld && !this.#isInterrupted && (await this.steerable?.steer?.(text))) {
+      this.#events.emit({
+        eventType: "item.completed",
+        itemId: input.messageId,
+        payload: { kind: "user_message", text },
+      });
       this.#delivered([input], "steered");
     } else {
       this.#queued.push(input);

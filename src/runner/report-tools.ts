@@ -57,7 +57,7 @@ function complete(
   contract: SessionInput["contract"],
   awaited?: Continuation,
 ): RunResult {
-  const disposition = given.reportedWorkDisposition ?? "done";
+  const disposition = given.reportedWorkDisposition ?? (awaited ? "yielded" : "done");
   const isFinished = disposition === "done" || disposition === "needs_review";
   const status = isFinished ? "satisfied" : "unknown";
   const next = { kind: "same_agent", summary: clip(given.summary, 2000), idempotencyKey: "continue", ...awaited };

@@ -86,6 +86,7 @@ export class Session {
     this.#liaison = liaison;
     this.#toolbox = new Toolbox(input, events, port, folders);
     liaison.onWaiting = (isWaiting) => void checkpoint?.(isWaiting ? this.#paused() : null).catch(() => {});
+    liaison.onAnswer = () => this.#toolbox.answered();
     void this.#toolbox.reported.then(() => {
       liaison.steerable = undefined;
     });

@@ -18,7 +18,7 @@ export class Toolbox {
   readonly #events: EventWriter;
   readonly #reported = deferred();
   /** What the agent has arranged to wait for. */
-  #awaited: Continuation | undefined;
+  readonly #waits = new Map<Continuation["kind"], Continuation>();
 
   constructor({ contract, grant }: SessionInput, events: EventWriter, port: ControlPlanePort, folders?: Folders) {
     this.#contract = contract;
@@ -28,7 +28,9 @@ export class Toolbox {
       if (!callTool || this.result) throw new Error("You have already reported. End your turn now.");
       await events.flush();
       const result = await callTool(call);
-      this.#awaited = result.continuation ?? this.#awaited;
+      const { continuation } = result;
+      if (continuation?.isOver) this.#waits.delete(continuation.kind);
+      else if (continuation) this.#waits.set(continuation.kind, continuation);
       return result;
     };
     const names = grant && callTool ? grantedTools(grant) : [];
@@ -44,6 +46,16 @@ export class Toolbox {
 
   get reported(): Promise<void> {
     return this.#reported.promise;
+  }
+
+  /** A time comes first: the server knows of the other waits by itself. */
+  get #awaited(): Continuation | undefined {
+    return this.#waits.get("monitor") ?? [...this.#waits.values()][0];
+  }
+
+  /** If another question is still open, the server holds the issue for it. */
+  answered(): void {
+    this.#waits.delete("response_wake");
   }
 
   /** A turn that ends while the agent waits for something needs no report: the run yields to that. */

@@ -37,7 +37,8 @@ export async function openIssue(
   options: IssueOptions = {},
 ): Promise<IssueView> {
   const id = options.id ?? crypto.randomUUID();
-  const spec = await settleMode(db, companyId, given);
+  // A read-only run leaves nothing to check.
+  const spec = await settleMode(db, companyId, given.mode === "standard" ? given : { ...given, checks: [] });
   const contract = spec.oneShot ? null : buildContract(id, spec);
   writePrivate(home.variables(id), JSON.stringify(variables));
   await createIssue(db, companyId, spec, contract, { ...options, id });
@@ -46,7 +47,7 @@ export async function openIssue(
 }
 
 /** True while the run's processes may still be at work. */
-async function isLive({ db, run }: Held): Promise<boolean> {
+export async function isLive({ db, run }: Held): Promise<boolean> {
   return run?.status === "running" && !(await findFinalization(db, run.id));
 }
 

@@ -4,15 +4,18 @@ import { log } from "../host/log.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { commandResult, type LinkAnswer, type LinkCall } from "../protocol/link.ts";
 import { failedCompletion } from "../protocol/port.ts";
+import { toolCall } from "../protocol/tools.ts";
 import { type Appended, appendEvents, type Batch } from "../store/allocator.ts";
 import { settleCommand } from "../store/command-results.ts";
 import { isDataFault } from "../store/faults.ts";
 import { loadHistory } from "../store/handoff.ts";
 import { createStorePort, eventBatch, parseInput } from "../store/port.ts";
+import { changesRequests } from "../store/requests.ts";
 import { completeRun } from "../store/results.ts";
 import type { RunBinding } from "../store/rows.ts";
 import type { Context } from "./context.ts";
 import { renderHandoff } from "./handoff.ts";
+import { callTool } from "./tools/dispatch.ts";
 
 /** Larger commits gain little and keep the API waiting. */
 const MAX_EVENTS_PER_COMMIT = 500;
@@ -52,13 +55,14 @@ async function append({ db, changes }: Context, runnerId: string, calls: LinkCal
     }
   }
   const outcomes = await appendEvents(db, batches);
-  for (const [at, { n }] of batches.entries()) {
+  for (const [at, { n, events }] of batches.entries()) {
     const outcome = outcomes[at] as Appended | BulldogError;
     if (outcome instanceof BulldogError) answers.push(refusal(n, outcome));
     else {
       const { issueId, ...value } = outcome;
       answers.push({ n, value });
       changes.events(issueId);
+      if (events.some(changesRequests)) changes.state(issueId);
     }
   }
   return answers;
@@ -87,6 +91,7 @@ async function complete(context: Context, binding: RunBinding, params: unknown):
 async function perform(context: Context, binding: RunBinding, { method, params }: LinkCall): Promise<unknown> {
   const { db } = context;
   if (method === "openRun" || method === "replayEvents") return createStorePort(db, binding)[method](params as never);
+  if (method === "callTool") return callTool(context, binding, parseInput(toolCall, params));
   if (method === "completeRun") return complete(context, binding, params);
   if (method === "loadHandoff") return loadHistory(db, binding).then((history) => history && renderHandoff(history));
   const result = parseInput(commandResult, params);

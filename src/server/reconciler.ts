@@ -4,11 +4,13 @@ import { undeliveredIssues } from "../store/decisions.ts";
 import { listBlockers, unblockedIssues } from "../store/dependencies.ts";
 import { openFinalizations } from "../store/finalizations.ts";
 import { lapsedInteractions } from "../store/interactions.ts";
+import { dueBases } from "../store/lineage.ts";
 import { completedOneShots } from "../store/one-shot.ts";
 import { now } from "../store/tables.ts";
 import { openWaits } from "../store/waits.ts";
 import { expireInteraction } from "./answers.ts";
 import { arbitrate, intervene, publish } from "./arbitrate.ts";
+import { chooseBase } from "./bases.ts";
 import type { Context } from "./context.ts";
 import { finalize } from "./finalizer.ts";
 import { finishOneShot } from "./one-shot.ts";
@@ -43,6 +45,8 @@ export class Reconciler {
       this.#start(`Closing run ${run.id}`, () => finishOneShot(context, run));
     for (const { issue_id } of await unblockedIssues(db))
       this.#start(`Waking issue ${issue_id}`, () => unblock(context, issue_id));
+    for (const { issue_id } of await dueBases(db))
+      this.#start(`Choosing the base of issue ${issue_id}`, () => chooseBase(context, issue_id));
     for (const lapsed of await lapsedInteractions(db))
       this.#start(`Expiring question ${lapsed.id}`, () => expireInteraction(context, lapsed));
     for (const issueId of await undeliveredIssues(db))

@@ -1,4 +1,5 @@
 // Makes a run out of a wake. Every run starts here.
+
 import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
@@ -6,8 +7,10 @@ import { RETRY, type Spend } from "../protocol/spend.ts";
 import { allowanceOf } from "./budget.ts";
 import { queueCommand } from "./commands.ts";
 import { type Admission, Gate } from "./gate.ts";
+import { listMessages } from "./inbox.ts";
 import { currentContract } from "./issues.ts";
 import { agentsOf } from "./lanes.ts";
+import { listContributions } from "./lineage.ts";
 import { delayColumns, nextWake } from "./queue.ts";
 import { lockIssue, ownedBy } from "./rows.ts";
 import { identityOf, listRuns } from "./runs.ts";
@@ -106,8 +109,20 @@ async function start(
   const command = (mode === "legacy" && agent.oneShot) || agent.command;
   const spec = { ...stored, agent: { ...agent, command } };
   const input = describeRun(issue, run, spec, fromJson(contract?.contract_json), left, brief(spec));
-  await queueCommand(tx, run.id, "run.prepare", input);
+  await queueCommand(tx, run.id, "run.prepare", mode === "native" ? await withInput(tx, input) : input);
   return run;
+}
+
+/** Adds the tools that the run may use, and what has arrived for it: messages, and the work that it waited for. */
+async function withInput(tx: Db, input: RunInput): Promise<RunInput> {
+  const { mode, withhold, workspace } = input.spec;
+  const { issueId } = input.session.identity;
+  const unread = (await listMessages(tx, issueId, "queued")).map(({ id, text }) => ({ messageId: id, text }));
+  return {
+    ...input,
+    contributions: await listContributions(tx, issueId, workspace.storeId),
+    session: { ...input.session, grant: { mode, withhold }, unread },
+  };
 }
 
 function describeRun(

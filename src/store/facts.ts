@@ -115,6 +115,5 @@ export async function loadFacts(tx: Db, issue: Row<"issues">, { isNative, ...sta
     workProducts: await listWorkProducts(tx, issue.id),
     citedEvents: await citedEvents(tx, run),
     unreadInput: (await countUnread(tx, issue.id)) > 0,
-    scheduledWake: null,
   };
 }

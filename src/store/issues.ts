@@ -5,6 +5,7 @@ import { logActivity } from "./activity.ts";
 import { addContract } from "./contracts.ts";
 import { addDependencies, listBlockers } from "./dependencies.ts";
 import { assignAgent } from "./lanes.ts";
+import { awaitBase } from "./lineage.ts";
 import { findIssue, inTransaction, ownedBy } from "./rows.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 import { awaitDependencies, queueWake } from "./waits.ts";
@@ -71,6 +72,7 @@ export async function createIssue(
     if (contract) await addContract(tx, owned, contract);
     await logActivity(tx, owned, parentId ? "agent" : "board", "issue.created", { parentId });
     await addDependencies(tx, owned, [...spec.after, ...blockedBy], "after");
+    if (spec.after.length + blockedBy.length > 0) await awaitBase(tx, owned, null);
     if (backlog) return;
     if (parentId) await addDependencies(tx, { ...owned, issue_id: parentId }, [id], "child");
     if ((await listBlockers(tx, id)).every(({ status }) => status === "done"))

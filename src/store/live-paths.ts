@@ -1,8 +1,10 @@
 import { sql } from "kysely";
 import type { WaitKind } from "../protocol/authority.ts";
+import { BOARD } from "../protocol/contract.ts";
 import type { Delay } from "../protocol/spend.ts";
 import type { LivePath } from "../protocol/views.ts";
 import { isAwaited, toInteractionView } from "./interactions.ts";
+import { liveRequests } from "./requests.ts";
 import { type Db, fromJson } from "./tables.ts";
 
 /** A question that can be answered is shown in place of these. */
@@ -43,5 +45,7 @@ export async function livePaths(tx: Db, column: "company_id" | "issue_id", id: s
     if (next_attempt_at) paths.set(issue_id, { kind: "queued", notBefore: next_attempt_at });
   for (const run of await running.where("status", "=", sql.lit("running")).execute())
     paths.set(run.issue_id, { kind: "running", cancelling: run.cancel_scope !== null });
+  for (const row of await liveRequests(tx, column, id))
+    paths.set(row.issue_id, { kind: "interaction", id: row.id, owner: BOARD, reason: toInteractionView(row).title });
   return paths;
 }

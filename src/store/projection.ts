@@ -1,10 +1,12 @@
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { usageReport } from "../protocol/prp/usage.ts";
 import type { Conversation } from "../protocol/run-input.ts";
+import { projectRequests } from "./requests.ts";
 import { type Db, fromJson, type Row } from "./tables.ts";
 
 /** Keeps a run's usage, and its issue's conversation, in step with the events, so that a crash loses neither. */
 export async function projectEvents(tx: Db, run: Row<"runs">, events: PrpEvent[]): Promise<void> {
+  await projectRequests(tx, run, events);
   const started = events.findLast(({ eventType }) => eventType === "session.started")?.payload.providerSessionId;
   const reported = events.findLast(({ eventType }) => eventType === "usage.reported");
   const report = reported && usageReport.safeParse(reported.payload).data;

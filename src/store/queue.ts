@@ -16,6 +16,7 @@ const dueWakes = (db: Db) =>
     .where("wakes.state", "=", sql.lit("queued"))
     .where("not_before", "<=", now())
     .where("checkout_run_id", "is", null)
+    .where("issues.id", "not in", db.selectFrom("pending_bases").select("pending_bases.issue_id"))
     .where(sql`coalesce(delay_code, '')`, "<>", "issue_budget");
 
 const inLane = ({ company_id, agent_id, lane_json }: Lane): Record<string, string> => ({

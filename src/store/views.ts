@@ -1,6 +1,7 @@
 // The read models behind the API.
 
 import type { Assessment, Decision } from "../protocol/authority.ts";
+import { isTerminal } from "../protocol/authority.ts";
 import {
   branchOf,
   type IssueRow,
@@ -13,6 +14,7 @@ import {
 import { CONTROL_PLANE_SOURCE } from "./allocator.ts";
 import { latestContract } from "./contracts.ts";
 import { loadFinalizationView } from "./decision-views.ts";
+import { listBlockers } from "./dependencies.ts";
 import type { Completion } from "./finalizations.ts";
 import { listInteractions, toInteractionView } from "./interactions.ts";
 import { findIssue } from "./issues.ts";
@@ -174,6 +176,7 @@ export function loadIssueView(db: Db, companyId: string, name: string): Promise<
       native: Boolean(await latestContract(tx, issue.id)),
       oneShotProof: fromJson<Completion>(latest?.one_shot_json)?.proof ?? null,
       finalization: latest?.runtime_mode === "native" ? await loadFinalizationView(tx, latest) : null,
+      waitsFor: (await listBlockers(tx, issue.id)).filter(({ status }) => !isTerminal(status)).map(({ key }) => key),
       interactions: (await listInteractions(tx, issue.id))
         .filter(({ state }) => state === "pending")
         .map(toInteractionView),

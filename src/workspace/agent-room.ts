@@ -2,9 +2,12 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { readState, writePrivate } from "../host/home.ts";
 import type { Place } from "../host/launch.ts";
+import type { Contribution } from "../protocol/run-input.ts";
+import { nameSome } from "../protocol/text.ts";
 import { checkOut, listUntracked, removeFolder } from "./checkout.ts";
 import type { CommandOutcome } from "./command.ts";
 import { Git } from "./git.ts";
+import { joinWork } from "./join.ts";
 import { placeIn, type Site, withPrograms } from "./place.ts";
 import { planSetup, type Setup } from "./setup.ts";
 import { listIgnored, type SnapshotSource, snapshot } from "./snapshot.ts";
@@ -88,13 +91,36 @@ export class AgentRoom {
     writePrivate(this.#stateFile, JSON.stringify({ head, bin: setup?.bin, setupOutput } satisfies RoomState));
   }
 
+  /** Merges other issues' work into the checkout, and returns what the agent should know of that. */
+  async absorb(contributions: Contribution[]): Promise<string[]> {
+    const { folder, index } = this.#source;
+    const news: string[] = [];
+    for (const contribution of contributions) {
+      const state = this.#state as RoomState;
+      const joined = await joinWork(this.#store, state.head, contribution);
+      if (!joined) continue;
+      await this.#store.inTree(folder, index).run(["read-tree", "-u", "--reset", joined.commit]);
+      await this.#keep(state, joined.commit);
+      const { conflicts } = joined;
+      const advice =
+        conflicts.length > 0 ? ` It conflicts with yours in ${nameSome(conflicts, 50)}. Resolve that first.` : "";
+      news.push(`The work of issue ${contribution.key} is merged into your files.${advice}`);
+    }
+    return news;
+  }
+
+  async #keep(state: RoomState, head: string): Promise<void> {
+    await this.#store.run(["update-ref", `refs/issues/${this.#site.issueId}`, head]);
+    writePrivate(this.#stateFile, JSON.stringify({ ...state, head }));
+  }
+
   /** Saves the checkout to a ref in the store. Call it only once the agent's processes are gone. */
   async save(message: string): Promise<{ commit: string; ignoredPaths: string[] } | undefined> {
     const state = this.#state;
     if (!state) return undefined;
+    if (this.#site.spec.mode !== "standard") return { commit: state.head, ignoredPaths: [] };
     const commit = await snapshot(this.#store, this.#source, state.head, message);
-    await this.#store.run(["update-ref", `refs/issues/${this.#site.issueId}`, commit]);
-    writePrivate(this.#stateFile, JSON.stringify({ ...state, head: commit }));
+    await this.#keep(state, commit);
     const isOwn = (path: string): boolean =>
       !state.setupOutput.includes(path) && !TOOL_OUTPUT.some((name) => path.endsWith(name));
     return { commit, ignoredPaths: (await listIgnored(this.#store, this.#source)).filter(isOwn) };

@@ -23,8 +23,13 @@ async function gitPaths(user: Git, names: string[]): Promise<string[]> {
   return paths.split("\n").map((path) => resolve(user.cwd, path));
 }
 
-/** Merges in the store. Hanging the user's tree from the issue's base makes that the merge base. */
-async function mergeTrees(store: Git, base: string, ours: string, result: string): Promise<string> {
+/** Merges in the store. Hanging our tree from the issue's base makes that the merge base. */
+export async function mergeTrees(
+  store: Git,
+  base: string,
+  ours: string,
+  result: string,
+): Promise<{ tree: string; conflicts: string[] }> {
   const rebased = await store.run(["commit-tree", `${ours}^{tree}`, "-p", base], "The user's tree");
   const { code, stdout, stderr } = await store.ask([
     "merge-tree",
@@ -36,8 +41,7 @@ async function mergeTrees(store: Git, base: string, ours: string, result: string
     result,
   ]);
   const [tree = "", ...conflicts] = stdout.split("\0").filter(Boolean);
-  if (code === 0) return tree;
-  if (code === 1 && tree) throw conflict(conflicts);
+  if (code === 0 || (code === 1 && tree)) return { tree, conflicts };
   throw new BulldogError("git_failed", `git merge-tree failed (it needs git 2.38 or newer): ${stderr.split("\n")[0]}`);
 }
 
@@ -102,7 +106,8 @@ export async function mergeResult(
   }
   const head = await resolveCommit(repository, undefined);
   const ours = await captureBase(storePath, repository, head, true);
-  const tree = await mergeTrees(store, workspace.base, ours.commit, result);
+  const { tree, conflicts } = await mergeTrees(store, workspace.base, ours.commit, result);
+  if (conflicts.length > 0) throw conflict(conflicts);
   const changes = await listChanges(store, ours.commit, tree);
   const outcome = {
     paths: changes.map(({ path }) => path),

@@ -31,6 +31,11 @@ export function addRun(program: Command): void {
     .addOption(new Option("--mode <mode>", "plan and ask are read-only").choices(["standard", "plan", "ask"]))
     .option("--permissions <mode>", "approve-all (default), approve-paperclip, approve-reads or deny-all")
     .option("--after <issue>", "start once this issue is done, from its work (repeatable)", collect)
+    .option(
+      "--withhold <claim>",
+      "keep a group of tools from the agent, such as delegation:tasks:create (repeatable)",
+      collect,
+    )
     .option("--attempts <n>", "the first run and its repairs (default: 3)")
     .option("--timeout <duration>", "for each run (default: 1h)")
     .option("--check-timeout <duration>", "for each check and set-up (default: 10m)")

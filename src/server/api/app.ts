@@ -11,6 +11,7 @@ import { requireJson, requireOwnOrigin, requireToken } from "./guard.ts";
 import { issueRoutes } from "./issues.ts";
 import { openApiDocument } from "./openapi.ts";
 import { pageHeaders, servePage } from "./pages.ts";
+import { peopleRoutes } from "./people.ts";
 import { type ApiContext, type Route, route, serveRoute } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 import { spendRoutes } from "./spend.ts";
@@ -41,6 +42,7 @@ const ROUTES: Route[] = [
   }),
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
   ...issueRoutes,
+  ...peopleRoutes,
   ...runRoutes,
   ...authorityRoutes,
   ...upkeepRoutes,

@@ -1,8 +1,8 @@
-import { BulldogError } from "../../protocol/errors.ts";
-import type { Answers } from "../../protocol/people.ts";
-import type { QuestionSet } from "../../protocol/prp/request.ts";
-import { type Answer, answerTo, type Question } from "../../protocol/questions.ts";
-import { headline, nameSome } from "../../protocol/text.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import type { Answers } from "../protocol/people.ts";
+import type { QuestionSet } from "../protocol/prp/request.ts";
+import { type Answer, answerTo, type Question } from "../protocol/questions.ts";
+import { headline, nameSome } from "../protocol/text.ts";
 
 /** RE2 runs in linear time. A pattern that it cannot run is left to the harness, so that the question can be answered. */
 async function matches(pattern: string, text: string): Promise<boolean> {

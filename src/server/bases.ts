@@ -1,0 +1,29 @@
+import { log } from "../host/log.ts";
+import { listContributions, loadIssue, settleBase } from "../store/lineage.ts";
+import { Git } from "../workspace/git.ts";
+import { joinWork } from "../workspace/join.ts";
+import type { Context } from "./context.ts";
+
+/**
+ * Gives an issue that builds on others its base: its parent's latest snapshot, with the work that it waited for.
+ * That work then earns it no credit. What does not merge cleanly here is merged in the checkout, for the agent.
+ */
+export async function chooseBase({ db, home, changes }: Context, issueId: string): Promise<void> {
+  const { spec } = await loadIssue(db, issueId);
+  const { storeId } = spec.workspace;
+  const store = Git.store(home.store(storeId));
+  const contributions = await listContributions(db, issueId, storeId);
+  let base = (spec.parent && (await loadIssue(db, spec.parent)).head_commit) || spec.workspace.base;
+  try {
+    for (const contribution of contributions) {
+      const joined = await joinWork(store, base, contribution);
+      if (joined?.conflicts.length) break;
+      if (joined) await store.run(["update-ref", `refs/joined/${issueId}`, joined.commit]);
+      base = joined?.commit ?? base;
+    }
+  } catch (error) {
+    log(`The work that issue ${issueId} waited for could not be merged into its base`, error);
+  }
+  await settleBase(db, issueId, base);
+  changes.state(issueId);
+}

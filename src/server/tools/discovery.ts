@@ -1,0 +1,44 @@
+// What an agent may know of its own task and of its company. None of it names a host path, command or variable.
+import { sql } from "kysely";
+import type { AgentView } from "../../protocol/agents.ts";
+import type { Contract } from "../../protocol/contract.ts";
+import type { ToolInput } from "../../protocol/tools.ts";
+import { latestContract } from "../../store/contracts.ts";
+import { listBlockers } from "../../store/dependencies.ts";
+import { listInteractions, toInteractionView } from "../../store/interactions.ts";
+import { listDocuments } from "../../store/notes.ts";
+import { escapeId, fromJson } from "../../store/tables.ts";
+import type { Scope } from "./handlers.ts";
+
+export function describeAgent({ id, name, expertise, paused, agent }: AgentView): object {
+  return { actorId: id, name, expertise, paused, harness: agent.harness, model: agent.model };
+}
+
+export async function taskContext({ tx, issue, run, spec }: Scope): Promise<object> {
+  const contract = fromJson<Contract>((await latestContract(tx, issue.id))?.contract_json);
+  const interactions = (await listInteractions(tx, issue.id)).map(toInteractionView);
+  return {
+    task: { id: issue.id, key: issue.key, status: issue.status, mode: spec.mode, description: spec.task },
+    actorId: run.agent_id,
+    parentId: spec.parent,
+    contractRevision: String(contract?.revision),
+    criteria: contract?.criteria.map(({ id, description, assessmentMode }) => ({ id, description, assessmentMode })),
+    requiredArtifacts: contract?.requiredArtifacts,
+    blockedBy: (await listBlockers(tx, issue.id)).map(({ id, key, status, summary }) => ({ id, key, status, summary })),
+    documents: (await listDocuments(tx, issue.id)).map(({ key, title }) => ({ key, title })),
+    questions: interactions.map(({ id, title, state, answer }) => ({ id, title, state, answer: answer?.text })),
+  };
+}
+
+export function searchTasks(
+  { tx, run }: Scope,
+  { query, statuses, limit }: ToolInput<"search_tasks">,
+): Promise<object> {
+  let tasks = tx.selectFrom("issues").select(["id", "key", "title", "status"]).where("company_id", "=", run.company_id);
+  for (const word of query?.match(/[^\s\p{Cc}\p{Cs}]+/gu) ?? []) {
+    const pattern = `%${word.replace(/[!%_]/g, "!$&")}%`;
+    tasks = tasks.where(sql<boolean>`(lower(title) LIKE lower(${pattern}) ESCAPE '!' OR key = ${escapeId(word)})`);
+  }
+  if (statuses?.length) tasks = tasks.where("status", "in", statuses);
+  return tasks.orderBy("created_at", "desc").limit(limit).execute();
+}
