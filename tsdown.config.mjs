@@ -15,6 +15,8 @@ export default defineConfig({
   target: "node20",
   fixedExtension: false,
   dts: false,
+  // dist/console and the React bindings are built apart, and only when their own sources change.
+  clean: ["dist/*.js"],
   // Everything is bundled except the SQLite binding, which is native.
   deps: { alwaysBundle: [/^zod/], neverBundle: ["libsql", "pg-native"], onlyBundle: false },
   inputOptions: { resolve: { mainFields: ["module", "main"] } },

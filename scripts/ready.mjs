@@ -6,6 +6,9 @@ import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 
+const WEB = /^src\/(console|client|protocol)\b/;
+const WEB_ONLY = /^src\/(console|client\/react)\b/;
+
 const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 /** Output goes to stderr, so that `npm start -- show --json` and `npm pack --json` still print only their data. */
@@ -23,8 +26,13 @@ export function ready({ types = false } = {}) {
     changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json") - 2000;
   if (!isInstalled) run("npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund");
   const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
-  const builtAt = changedAt("dist/cli.js");
-  if ([...sources, "package-lock.json", "tsdown.config.mjs"].some((path) => changedAt(path) > builtAt))
+  const isStale = (output, ...inputs) => {
+    const builtAt = changedAt(output);
+    return [...inputs, "package-lock.json"].some((path) => changedAt(path) > builtAt);
+  };
+  if (isStale("dist/cli.js", "tsdown.config.mjs", ...sources.filter((path) => !WEB_ONLY.test(path))))
     run("node_modules/.bin/tsdown", "--log-level", "error");
+  if (isStale("dist/react/index.js", "scripts/build-web.mjs", ...sources.filter((path) => WEB.test(path))))
+    run(process.execPath, "scripts/build-web.mjs");
   if (types) run("node_modules/.bin/tsc");
 }

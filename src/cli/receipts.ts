@@ -1,21 +1,7 @@
 import prettyMs from "pretty-ms";
-import type { Receipt, Round } from "../protocol/proof.ts";
+import { OUTCOMES, ROUNDS } from "../protocol/progress.ts";
+import type { Receipt } from "../protocol/proof.ts";
 import { type Colors, indent, inert } from "./output.ts";
-
-export const ROUNDS: Record<Round, string> = {
-  base: "before the work",
-  result: "on the result",
-  originals: "with protected files put back",
-  tests_only: "with only the test changes",
-};
-
-const OUTCOMES: Record<Receipt["status"], string> = {
-  passed: "passed",
-  failed: "failed",
-  timed_out: "timed out",
-  setup_failed: "failed in set-up",
-  unavailable: "could not run",
-};
 
 export function outcomeOf({ status }: Pick<Receipt, "status">, colors: Colors): string {
   return (status === "passed" ? colors.green : colors.red)(OUTCOMES[status]);

@@ -1,4 +1,5 @@
 import prettyMs from "pretty-ms";
+import { PHASES } from "../protocol/progress.ts";
 import { hasFailed, type Receipt } from "../protocol/proof.ts";
 import type { Plan, ToolExecution } from "../protocol/prp/activity.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
@@ -6,15 +7,6 @@ import { SessionReducer } from "../protocol/reducer.ts";
 import { headline } from "../protocol/text.ts";
 import { type Colors, inert } from "./output.ts";
 import { describeReceipt, excerpt, outcomeOf } from "./receipts.ts";
-
-const PHASES: Record<string, string> = {
-  workspace_preparing: "Preparing the checkout",
-  setup_running: "Running set-up",
-  harness_starting: "Starting the agent",
-  agent_working: "The agent is working",
-  workspace_saving: "Saving the work",
-  checks_running: "Running the checks",
-};
 
 const SEQUELS: Record<string, string> = {
   completion_evidence_incomplete: "Not done yet. Sending it back to the agent.",

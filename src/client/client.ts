@@ -257,6 +257,11 @@ export class BulldogClient {
     return this.#json("/launches/demo", {});
   }
 
+  /** Starts an issue again with fresh keys and variables, which one that has ended no longer holds. */
+  relaunch(name: string, message?: string): Promise<Launched> {
+    return this.#json(`${issuePath(name)}/relaunch`, { message });
+  }
+
   merge(name: string, options: { force?: boolean } = {}): Promise<MergeOutcome> {
     return this.#json(`${issuePath(name)}/merge`, options);
   }

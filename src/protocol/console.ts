@@ -20,7 +20,7 @@ export interface BrowserSession extends Omit<Shell, "variables"> {
 const word = z
   .string()
   .trim()
-  .max(10_000)
+  .max(30_000)
   .regex(/^[^\0]*$/, "Expected no NUL character");
 
 /** The fields of `bulldog run`, as a person types them. Without a repository it starts a chat. */
@@ -41,6 +41,8 @@ export const launchRequest = z.strictObject({
   maxCost: word.optional(),
 });
 export type LaunchRequest = z.infer<typeof launchRequest>;
+
+export const relaunchRequest = z.strictObject({ message: word.optional() });
 
 export interface Launched {
   key: string;

@@ -15,6 +15,9 @@ export class ReplayError extends BulldogError {
   }
 }
 
+/** Is given each valid event in turn, repeats included. */
+type OnEvent = (event: PrpEvent) => void;
+
 const VERSION_FIELDS = new Set<unknown>(["protocolVersion", "fixtureVersion", "schemaVersion"]);
 
 /** Whether a refused field holds a well-formed version, which then is one that Bulldog does not know. */
@@ -46,7 +49,7 @@ function requireRun(event: PrpEvent, runId: string, index: number): void {
   throw new ReplayError("binding_mismatch", `/events/${index}/runId`, `expected the events of one run, ${runId}`);
 }
 
-export function replayFixture(value: unknown): SessionSnapshot {
+export function replayFixture(value: unknown, onEvent?: OnEvent): SessionSnapshot {
   const fixture = validate(prpFixture, value);
   const reducer = new SessionReducer(fixture.name, fixture.identity, fixture.capabilities);
   const seen = new Map<string, PrpEvent>();
@@ -62,6 +65,7 @@ export function replayFixture(value: unknown): SessionSnapshot {
     }
     seen.set(event.sourceEventId, event);
     reducer.apply(event);
+    onEvent?.(event);
   }
   return reducer.snapshot;
 }
@@ -70,7 +74,10 @@ const isLogLine = (line: string): boolean =>
   /"paperclip\.prp\.event\.v\d+"/.test(line) && !line.includes('"fixtureVersion"');
 
 /** Replays a PRP fixture or a log with one event a line. A log is read as it comes, never held whole. */
-export async function replayLines(lines: AsyncIterable<string> | Iterable<string>): Promise<SessionSnapshot> {
+export async function replayLines(
+  lines: AsyncIterable<string> | Iterable<string>,
+  onEvent?: OnEvent,
+): Promise<SessionSnapshot> {
   const reducer = new SessionReducer();
   const fixture: string[] = [];
   let runId: string | undefined;
@@ -89,6 +96,7 @@ export async function replayLines(lines: AsyncIterable<string> | Iterable<string
     runId ??= event.runId;
     requireRun(event, runId, index++);
     reducer.apply(event);
+    onEvent?.(event);
   }
-  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"));
+  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), onEvent);
 }

@@ -5,8 +5,8 @@ import type { Axes } from "./decisions.ts";
 import type { IssueStatus } from "./issue.ts";
 import type { Proof } from "./proof.ts";
 import type { DelayCode } from "./spend.ts";
-import { nameSome } from "./text.ts";
-import type { IssueRow } from "./views.ts";
+import { count, nameSome } from "./text.ts";
+import type { IssueRow, MergeOutcome } from "./views.ts";
 
 export const spaced = (code: string): string => code.replaceAll("_", " ");
 
@@ -113,4 +113,15 @@ export function stateOf({ status, basis, path }: IssueRow): string {
   if (path?.kind === "recovery" || path?.kind === "parked") return "stopped";
   if (path?.kind === "dependency" || (path?.kind === "interaction" && status === "in_progress")) return "waiting";
   return basis ? `${status}, ${basis}` : spaced(status);
+}
+
+export function describeMerge({ applied, commit, paths, sameAsChecked }: MergeOutcome): string {
+  if (applied === "nothing") return "Your working tree already has this work.";
+  const how = commit
+    ? `as commit ${commit.slice(0, 10)}`
+    : "as uncommitted edits, because your tree has changes of its own";
+  const warning = sameAsChecked
+    ? ""
+    : "\nYour tree has moved on, so the merged tree is not the one that was checked. Run the checks again.";
+  return `Merged ${count(paths.length, "file")} ${how}.${warning}`;
 }

@@ -1,10 +1,12 @@
 // What this machine offers beyond Node and git. A suite that needs more is skipped, and named.
+import which from "which";
 import { requireSandbox } from "../../src/host/sandbox.ts";
 
 export const REFERENCE = process.env.BULLDOG_TEST_REFERENCE;
 export const POSTGRES = process.env.BULLDOG_TEST_POSTGRES;
 export const HARNESSES = process.env.BULLDOG_TEST_HARNESSES;
 export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
+export const CHROMIUM = which.sync("chromium", { nothrow: true }) ?? which.sync("google-chrome", { nothrow: true });
 /** Whole matrices, where CI runs a case or two of each. */
 export const FULL = process.env.BULLDOG_TEST_FULL;
 export const SANDBOX = await requireSandbox().then(
@@ -17,5 +19,6 @@ export const SKIPPED = [
   !POSTGRES && "PostgreSQL (npm run test:full)",
   !HARNESSES && "real harness binaries (npm run test:full)",
   !INSTALL && "installing the package (npm run test:full, in a pass of its own)",
+  !CHROMIUM && "the console in a browser (install chromium)",
   !SANDBOX && "the sandbox (install bubblewrap); runs use --sandbox off",
 ].filter(Boolean);

@@ -1,22 +1,9 @@
 import { Home } from "../../host/home.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { count } from "../../protocol/text.ts";
-import type { MergeOutcome } from "../../protocol/views.ts";
-import { stateOf } from "../../protocol/wording.ts";
+import { describeMerge, stateOf } from "../../protocol/wording.ts";
 import { mergeResult } from "../../workspace/merge.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, inert, print } from "../output.ts";
-
-function describe({ applied, commit, paths, sameAsChecked }: MergeOutcome): string {
-  if (applied === "nothing") return "Your working tree already has this work.";
-  const how = commit
-    ? `as commit ${commit.slice(0, 10)}`
-    : "as uncommitted edits, because your tree has changes of its own";
-  const warning = sameAsChecked
-    ? ""
-    : "\nYour tree has moved on, so the merged tree is not the one that was checked. Run the checks again.";
-  return `Merged ${count(paths.length, "file")} ${how}.${warning}`;
-}
 
 /** Runs here and not in the server, so that the commit has the user's own identity and signature. */
 export async function merge(name: string, options: CommonOptions & { force?: boolean }): Promise<void> {
@@ -38,5 +25,5 @@ export async function merge(name: string, options: CommonOptions & { force?: boo
     summary.commit ?? spec.workspace.base,
     inert(message),
   );
-  print(options, outcome, describe(outcome));
+  print(options, outcome, describeMerge(outcome));
 }

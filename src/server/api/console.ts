@@ -1,11 +1,11 @@
 import { homedir } from "node:os";
 import * as z from "zod";
 import { pickVariables } from "../../host/variables.ts";
-import { type BrowserSession, launchRequest, shell } from "../../protocol/console.ts";
+import { type BrowserSession, launchRequest, relaunchRequest, shell } from "../../protocol/console.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { findIssue } from "../../store/issues.ts";
 import { findGrant, type Grant, issueGrant, revokeGrant } from "../browser-sessions.ts";
-import { type Errand, launch, launchDemo, runCli } from "../errands.ts";
+import { type Errand, launch, launchDemo, runCli, toLaunched } from "../errands.ts";
 import { bearerOf } from "./guard.ts";
 import { type Call, type Route, route } from "./route.ts";
 
@@ -70,6 +70,17 @@ export const consoleRoutes: Route[] = [
     path: "/launches/demo",
     summary: "Start the demo",
     handle: (call) => launchDemo(errandOf(call)),
+  }),
+  route({
+    method: "post",
+    path: "/issues/:id/relaunch",
+    summary: "Start an issue again as `bulldog retry` does, with fresh keys and variables from the browser's shell",
+    input: relaunchRequest,
+    async handle(call) {
+      const { id } = await findIssue(call.db, call.companyId, call.id);
+      const { message } = call.input;
+      return toLaunched(await runCli(errandOf(call), ["retry", "--detach", "--", id, ...(message ? [message] : [])]));
+    },
   }),
   route({
     method: "post",

@@ -1,0 +1,101 @@
+import { type KeyboardEvent, type ReactNode, useState } from "react";
+import type { MessageView } from "../../protocol/people.ts";
+import { headline } from "../../protocol/text.ts";
+import type { IssueView } from "../../protocol/views.ts";
+import type { BulldogClient } from "../client.ts";
+import { useAction } from "./context.tsx";
+import { Problem, plain } from "./parts.tsx";
+
+/** Text that outlasts a reload and a lost server. */
+export function useDraft(name: string): [string, (text: string) => void] {
+  const key = `bulldog.draft.${name}`;
+  const [, redraw] = useState("");
+  const save = (text: string): void => {
+    if (text) sessionStorage.setItem(key, text);
+    else sessionStorage.removeItem(key);
+    redraw(`${key} ${text}`);
+  };
+  return [sessionStorage.getItem(key) ?? "", save];
+}
+
+function hintFor({ path }: IssueView): string {
+  if (path?.kind === "running") return "Steer the agent…";
+  return path?.kind === "queued" ? "Add to what the agent is told…" : "Follow up…";
+}
+
+export interface ComposerProps {
+  issue: IssueView;
+  /** Those that the agent has not yet been given are listed. */
+  messages?: MessageView[];
+}
+
+/** Sends a person's words to the agent, whatever state the issue is in. Enter sends; Shift+Enter breaks the line. */
+export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
+  const { id, path } = issue;
+  const [draft, setDraft] = useDraft(id);
+  const action = useAction();
+  const text = draft.trim();
+  const isRunning = path?.kind === "running";
+  const submit = (work: (client: BulldogClient) => Promise<unknown>): Promise<void> =>
+    action.run(async (client) => {
+      await work(client);
+      setDraft("");
+    });
+  const send = (): unknown => text && submit((client) => (path ? client.say(id, { text }) : client.relaunch(id, text)));
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+    event.preventDefault();
+    send();
+  };
+  const queued = messages.filter(({ delivery }) => delivery === "queued");
+  return (
+    <div className="bd-composer">
+      <textarea
+        aria-label="Message to the agent"
+        placeholder={hintFor(issue)}
+        value={draft}
+        readOnly={action.isBusy}
+        onChange={(event) => setDraft(event.target.value)}
+        onKeyDown={onKeyDown}
+      />
+      <Problem error={action.error} />
+      <div className="bd-actions">
+        <p className="bd-note" role="status">
+          {queued.map((message) => `Queued: ${plain(headline(message.text))}`).join("\n")}
+        </p>
+        {isRunning && (
+          <>
+            <button
+              type="button"
+              className="bd-button"
+              title="Stop this run and keep its work"
+              onClick={() => action.run((client) => client.act(id, "cancel", { scope: "run" }))}
+            >
+              {path.cancelling ? "Stopping…" : "Stop"}
+            </button>
+            <button
+              type="button"
+              className="bd-button"
+              title="End the turn now, and start the next with your message"
+              onClick={() => submit((client) => client.interrupt(id, { text: text || undefined }))}
+            >
+              Interrupt
+            </button>
+            <button
+              type="button"
+              className="bd-button"
+              title="Hold your message until the turn ends"
+              disabled={!text}
+              onClick={() => submit((client) => client.say(id, { text }))}
+            >
+              Queue
+            </button>
+          </>
+        )}
+        <button type="button" className="bd-button bd-primary" disabled={!text} onClick={send}>
+          Send
+        </button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,39 @@
+import { compiler } from "markdown-to-jsx/react";
+import { memo, type ReactNode } from "react";
+import { plain } from "./parts.tsx";
+
+function Link({ href = "", children }: { href?: string; children?: ReactNode }): ReactNode {
+  if (!/^https?:\/\//i.test(href)) return <span>{children}</span>;
+  return (
+    <a href={href} title={href} target="_blank" rel="noreferrer noopener">
+      {children}
+    </a>
+  );
+}
+
+/** An image would tell its host that the page was read, so it shows as a link. */
+function Image({ src, alt }: { src?: string; alt?: string }): ReactNode {
+  return <Link href={src}>[image{alt && `: ${alt}`}]</Link>;
+}
+
+/** An agent's headings stay out of the page's outline. */
+const Heading = ({ children }: { children?: ReactNode }): ReactNode => <p className="bd-heading">{children}</p>;
+const Tick = ({ checked }: { checked?: boolean }): ReactNode => (checked ? "☑" : "☐");
+
+const OPTIONS = {
+  disableParsingRawHTML: true,
+  disableFrontmatter: true,
+  forceBlock: true,
+  wrapper: null,
+  overrides: {
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, Heading])),
+    a: Link,
+    img: Image,
+    input: Tick,
+  },
+};
+
+/** Anyone's Markdown, made harmless: HTML stays text, nothing is loaded, and only http(s) links are links. */
+export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
+  return <div className="bd-markdown">{compiler(plain(text), OPTIONS) as ReactNode}</div>;
+});

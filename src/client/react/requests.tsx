@@ -1,0 +1,99 @@
+import type { ReactNode, SubmitEvent } from "react";
+import type { InteractionView } from "../../protocol/attention.ts";
+import type { Answers, RequestView } from "../../protocol/people.ts";
+import type { Answer, Question } from "../../protocol/questions.ts";
+import { spaced } from "../../protocol/wording.ts";
+import { useAction } from "./context.tsx";
+import { Problem, plain } from "./parts.tsx";
+
+function Field({ question, name }: { question: Question; name: string }): ReactNode {
+  const { prompt, helpText, required } = question;
+  const help = helpText && <p className="bd-note">{plain(helpText)}</p>;
+  if (question.answerMode === "text") {
+    return (
+      <fieldset>
+        <legend>{plain(prompt)}</legend>
+        {help}
+        <textarea className="bd-input" name={`${name}.text`} aria-label={prompt} required={required} rows={2} />
+      </fieldset>
+    );
+  }
+  const { answerMode, options, customAnswer } = question;
+  const type = answerMode === "single_select" ? "radio" : "checkbox";
+  const other = customAnswer?.label ?? "Another answer";
+  return (
+    <fieldset>
+      <legend>{plain(prompt)}</legend>
+      {help}
+      {options.map(({ id, label, description, recommended }) => (
+        <label key={id}>
+          <input type={type} name={name} value={id} required={required && type === "radio" && !customAnswer} />
+          {plain(label)}
+          <span className="bd-note">
+            {plain([recommended && "Recommended", description].filter(Boolean).join(" · "))}
+          </span>
+        </label>
+      ))}
+      {customAnswer && <input className="bd-input" name={`${name}.text`} aria-label={other} placeholder={other} />}
+    </fieldset>
+  );
+}
+
+function readAnswer(form: FormData, { answerMode }: Question, name: string): Answer | undefined {
+  const typed = String(form.get(`${name}.text`) ?? "").trim();
+  const selectedOptionIds = form.getAll(name).map(String);
+  if (answerMode === "text") return typed ? { text: typed } : undefined;
+  if (answerMode === "multi_select") return { selectedOptionIds, customText: typed || undefined };
+  if (typed) return { customText: typed };
+  return selectedOptionIds.length > 0 ? { selectedOptionIds } : undefined;
+}
+
+export interface RequestCardProps {
+  request: RequestView;
+  /** The issue's own record of the request, which gives its terms. */
+  interaction?: InteractionView;
+}
+
+const SEQUELS: Record<InteractionView["policy"], string> = {
+  none: "Your answer is recorded.",
+  wake_assignee: "Your answer goes to the agent.",
+  wake_assignee_on_accept: "The agent goes on if you accept.",
+};
+
+function termsOf({ owner, expiresAt, policy }: InteractionView): string {
+  const expiry = expiresAt ? `Expires ${new Date(expiresAt).toLocaleString()}.` : "It does not expire.";
+  return `For ${owner}. ${expiry} ${SEQUELS[policy]}`;
+}
+
+/** A question, a permission or an approval, as a form. */
+export function RequestCard({ request: { id, issueId, kind, input }, interaction }: RequestCardProps): ReactNode {
+  const action = useAction();
+  const title = plain(input.title ?? spaced(kind));
+  const onSubmit = (event: SubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    const answers: Answers = Object.fromEntries(
+      input.questions.flatMap((question, at) => {
+        const answer = readAnswer(form, question, `q${at}`);
+        return answer ? [[question.id, answer]] : [];
+      }),
+    );
+    action.run((client) => client.answer(issueId, { requestId: id, answers }));
+  };
+  return (
+    <form className="bd-request" aria-label={title} onSubmit={onSubmit}>
+      <strong>{title}</strong>
+      {interaction && <p className="bd-note">{termsOf(interaction)}</p>}
+      {input.description && <p>{plain(input.description)}</p>}
+      {input.questions.map((question, at) => (
+        <Field key={question.id} question={question} name={`q${at}`} />
+      ))}
+      <Problem error={action.error} />
+      <div className="bd-actions">
+        <button type="submit" className="bd-button bd-primary">
+          {input.submitLabel ?? "Answer"}
+        </button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,105 @@
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { ArrowDown, Braces } from "lucide-react";
+import { type ReactNode, useCallback, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { clip } from "../../protocol/text.ts";
+import type { Row } from "../rows.ts";
+import type { Thread } from "./live.ts";
+import { Markdown } from "./markdown.tsx";
+import { MAX_MESSAGE_SHOWN, RowView } from "./row.tsx";
+
+const NEAR_END_PX = 48;
+const NEAR_START_ROWS = 40;
+
+export interface TranscriptProps {
+  thread: Pick<Thread, "rows" | "issue" | "notes" | "loadEarlier">;
+  /** Gives each row a button that calls this with it. */
+  onInspect?(row: Row): void;
+}
+
+function Opening({ thread: { issue, loadEarlier } }: TranscriptProps): ReactNode {
+  if (loadEarlier) return <p className="bd-note">Loading earlier events…</p>;
+  return (
+    issue && (
+      <div className="bd-task">
+        <Markdown text={clip(issue.spec.task, MAX_MESSAGE_SHOWN)} />
+      </div>
+    )
+  );
+}
+
+/** The rows of a thread. It draws only those in view, follows the end, and loads earlier ones at the top. */
+export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
+  const { rows, issue, notes, loadEarlier } = thread;
+  const scroller = useRef<HTMLDivElement>(null);
+  const [isAtEnd, setAtEnd] = useState(true);
+  // The opening's key follows the first row, so that the view stays on that row when earlier ones arrive.
+  const getItemKey = useCallback((index: number) => rows[index - 1]?.key ?? `before ${rows[0]?.key}`, [rows]);
+  const list = useVirtualizer({
+    count: rows.length + 1,
+    getScrollElement: () => scroller.current,
+    getItemKey,
+    estimateSize: (index) => {
+      const row = rows[index - 1];
+      return row?.kind === "text" ? 32 + row.text.length / 5 : 28;
+    },
+    overscan: 8,
+    paddingStart: 16,
+    paddingEnd: 16,
+    anchorTo: "end",
+    followOnAppend: true,
+    scrollEndThreshold: NEAR_END_PX,
+    useFlushSync: false,
+  });
+  const items = list.getVirtualItems();
+  const isNearStart = (items[0]?.index ?? Infinity) < NEAR_START_ROWS;
+  const hasRows = rows.length > 0;
+  useLayoutEffect(() => {
+    if (hasRows) list.scrollToEnd();
+  }, [list, hasRows]);
+  useEffect(() => {
+    const element = scroller.current;
+    if (isNearStart && element && element.scrollTop < 2 * element.clientHeight) loadEarlier?.();
+  });
+  return (
+    <div className="bd-transcript">
+      <section ref={scroller} aria-label="Transcript" tabIndex={0} onScroll={() => setAtEnd(list.isAtEnd(NEAR_END_PX))}>
+        <div className="bd-rows" style={{ height: list.getTotalSize() }}>
+          {items.map(({ key, index, start }) => {
+            const row = rows[index - 1];
+            return (
+              <div
+                key={key}
+                ref={list.measureElement}
+                data-index={index}
+                data-kind={row?.kind}
+                className="bd-row"
+                style={{ top: start }}
+              >
+                {row ? (
+                  <RowView row={row} messages={notes?.messages} run={issue?.runs.find(({ id }) => id === row.runId)} />
+                ) : (
+                  <Opening thread={thread} />
+                )}
+                {row && onInspect && (
+                  <button
+                    type="button"
+                    className="bd-inspect"
+                    aria-label="Show this row's events"
+                    onClick={() => onInspect(row)}
+                  >
+                    <Braces size={13} />
+                  </button>
+                )}
+              </div>
+            );
+          })}
+        </div>
+      </section>
+      {!isAtEnd && (
+        <button type="button" className="bd-button bd-latest" onClick={() => list.scrollToEnd()}>
+          <ArrowDown size={14} /> Latest
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,83 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { BulldogClient, IssueView } from "../../client/index.ts";
+import { Problem, plain, useAction } from "../../client/react/index.ts";
+import type { Proof } from "../../protocol/proof.ts";
+import type { Delay } from "../../protocol/spend.ts";
+import { clip } from "../../protocol/text.ts";
+import { BASES, HOLDS } from "../../protocol/wording.ts";
+import { Button } from "../ui.tsx";
+
+/** Failures that only fresh values from the shell can mend. */
+const STALE_VALUES = ["variable_missing", "provider_login"];
+
+interface Step {
+  title: string;
+  reason: string;
+  offers?: "review" | "retry";
+}
+
+export const proofOf = ({ verdict, oneShotProof }: IssueView): Proof | null => verdict?.proof ?? oneShotProof;
+
+function reviewReason({ summary, verdict }: IssueView): string {
+  const holds = summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null));
+  return holds.join(" ") || "The work is waiting for your review.";
+}
+
+function queuedStep(delay: Delay | undefined, key: string): Step {
+  if (!delay) return { title: "Queued", reason: "Bulldog starts the next run." };
+  const reason = `${delay.reason}\nTo move it on: ${delay.command.replace("ISSUE", key)}`;
+  return { title: "Waiting", reason, offers: delay.command.startsWith("bulldog retry") ? "retry" : undefined };
+}
+
+export function nextStep(issue: IssueView): Step {
+  const { path, basis, status, summary } = issue;
+  if (status === "cancelled") return { title: "Cancelled", reason: "Any work so far is kept.", offers: "retry" };
+  if (!path)
+    return {
+      title: basis ? `Done, ${basis}` : "Done",
+      reason: basis ? BASES[basis] : "",
+      offers: summary.branch ? "review" : undefined,
+    };
+  switch (path.kind) {
+    case "running":
+      return { title: "The agent acts next", reason: path.cancelling ? "The run is stopping." : "A run is under way." };
+    case "queued":
+      return queuedStep(path.delay, issue.key);
+    case "review":
+      return { title: `Next: ${path.owner}`, reason: reviewReason(issue), offers: "review" };
+    case "interaction":
+      return { title: `Next: ${path.owner}`, reason: "A question in the thread is waiting for an answer." };
+    case "dependency":
+      return { title: "Waiting for other issues", reason: path.reason };
+    default:
+      return { title: `Next: ${path.owner}`, reason: path.reason, offers: "retry" };
+  }
+}
+
+function retry(client: BulldogClient, { id, path, runs }: IssueView): Promise<unknown> {
+  const needsValues = !path || path.kind === "queued" || STALE_VALUES.includes(runs.at(-1)?.failure?.code ?? "");
+  return needsValues ? client.relaunch(id) : client.act(id, "retry");
+}
+
+/** Who acts next and why, with the button that moves the issue on. */
+export function NextStep({ issue, isAlways = false }: { issue: IssueView; isAlways?: boolean }): ReactNode {
+  const action = useAction();
+  const { title, reason, offers } = nextStep(issue);
+  if (!isAlways && (issue.path?.kind === "running" || issue.path?.kind === "interaction" || (!issue.path && !offers)))
+    return null;
+  return (
+    <div className="card next" data-kind={issue.path?.kind}>
+      <p role="status">
+        <strong>{title}.</strong> {plain(clip(reason, 1000))}
+      </p>
+      {offers === "review" && (
+        <Link href={`/issues/${issue.key}/review`} className="bd-button">
+          {issue.path ? "Review the work" : "Review and merge"}
+        </Link>
+      )}
+      {offers === "retry" && <Button onClick={() => action.run((client) => retry(client, issue))}>Retry</Button>}
+      <Problem error={action.error} />
+    </div>
+  );
+}

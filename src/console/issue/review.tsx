@@ -1,0 +1,153 @@
+import { createElement, type ReactNode, useState } from "react";
+import type { IssueView, MergeOutcome } from "../../client/index.ts";
+import { Problem, plain, useAction, useDraft, useQuery } from "../../client/react/index.ts";
+import { describeMerge } from "../../protocol/wording.ts";
+import { useKeys } from "../keys.ts";
+import { Button, Empty, useList } from "../ui.tsx";
+import { type Diff, type DiffFile, type DiffLine, loadDiff } from "./diff.ts";
+import { nextStep, proofOf } from "./next-step.tsx";
+
+const SIGNS = { add: "+", del: "−", normal: " " };
+
+function Counts({ additions, deletions }: DiffFile): ReactNode {
+  return (
+    <span className="counts">
+      <span className="bd-good">+{additions}</span> <span className="bd-bad">−{deletions}</span>
+    </span>
+  );
+}
+
+function Line({ line, guarded }: { line: DiffLine; guarded: string[] }): ReactNode {
+  if (line.type === "hunk") return <div className="hunk">{line.text}</div>;
+  if (line.type === "file") {
+    const { path, note } = line.file;
+    return (
+      <h2>
+        <code>{path}</code> <span className="muted">{note}</span> {guarded.includes(path) && <b>protected</b>}
+        <Counts {...line.file} />
+      </h2>
+    );
+  }
+  return (
+    <div className="change" data-type={line.type}>
+      <span>{line.before}</span>
+      <span>{line.after}</span>
+      <span>{SIGNS[line.type]}</span>
+      {createElement(
+        "code",
+        null,
+        ...line.tokens().map(({ text, className }) => createElement("span", { className }, text)),
+      )}
+    </div>
+  );
+}
+
+function Changes({ diff: { files, lines }, guarded }: { diff: Diff; guarded: string[] }): ReactNode {
+  const [current, setCurrent] = useState(0);
+  const names = useList(files.length, 28);
+  const body = useList(lines.length, 20);
+  const show = (index: number): void => {
+    const file = files[index];
+    if (!file) return;
+    setCurrent(index);
+    names.list.scrollToIndex(index);
+    body.list.scrollToIndex(file.line, { align: "start" });
+  };
+  useKeys({ j: () => show(current + 1), k: () => show(current - 1) });
+  return (
+    <div className="review">
+      {names.draw("Changed files", "files", (index) => (
+        <button type="button" title={files[index]?.path} aria-current={index === current} onClick={() => show(index)}>
+          <span>{files[index]?.path}</span> <Counts {...(files[index] as DiffFile)} />
+        </button>
+      ))}
+      {body.draw("Diff", "diff", (index) => (
+        <Line line={lines[index] as DiffLine} guarded={guarded} />
+      ))}
+    </div>
+  );
+}
+
+function Judgement({ issue }: { issue: IssueView }): ReactNode {
+  const { id, path, status, summary } = issue;
+  const [comment, setComment] = useDraft(`review-${id}`);
+  const [merged, setMerged] = useState<MergeOutcome>();
+  const action = useAction();
+  const { title, reason } = nextStep(issue);
+  const isInReview = path?.kind === "review";
+  const requestChanges = (): unknown =>
+    action.run(async (client) => {
+      await (isInReview ? client.act(id, "reject", { message: comment }) : client.relaunch(id, comment));
+      setComment("");
+    });
+  return (
+    <div className="judgement">
+      <p role="status">
+        {merged ? (
+          describeMerge(merged)
+        ) : (
+          <>
+            <strong>{title}.</strong> {plain(reason)}
+          </>
+        )}
+      </p>
+      <Problem error={action.error} />
+      {(isInReview || status === "done") && (
+        <div className="bd-actions">
+          <textarea
+            className="bd-input"
+            rows={1}
+            aria-label="What should change"
+            placeholder="What should change? This goes to the agent."
+            value={comment}
+            onChange={({ target }) => setComment(target.value)}
+          />
+          <Button disabled={!comment.trim()} onClick={requestChanges}>
+            Request changes
+          </Button>
+          {isInReview && (
+            <Button isPrimary onClick={() => action.run((client) => client.act(id, "approve"))}>
+              Approve
+            </Button>
+          )}
+          {!isInReview && summary.branch && (
+            <Button
+              isPrimary
+              disabled={Boolean(merged)}
+              onClick={() => action.run((client) => client.merge(id).then(setMerged))}
+            >
+              {merged ? "Merged" : "Merge"}
+            </Button>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}
+
+export default function Review({ issue }: { issue: IssueView }): ReactNode {
+  const { commit } = issue.summary;
+  const { data, error } = useQuery(async (client) => ({ commit, diff: await loadDiff(client, issue.id) }), commit);
+  // Nobody is offered a judgement on work that is not on the screen.
+  if (data?.commit !== commit) return <Problem error={error} />;
+  const { diff } = data;
+  return (
+    <>
+      {diff.isCut && (
+        <p className="banner">
+          This shows the first 20 MiB. <code>bulldog diff {issue.key}</code> prints it all.
+        </p>
+      )}
+      {diff.files.length > 0 ? (
+        <Changes diff={diff} guarded={proofOf(issue)?.protectedPaths ?? []} />
+      ) : (
+        <Empty
+          title={
+            issue.path?.kind === "running" ? "The diff appears once the run's work is saved" : "No file has changed"
+          }
+        />
+      )}
+      <Judgement key={commit} issue={issue} />
+    </>
+  );
+}
