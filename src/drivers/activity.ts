@@ -57,8 +57,15 @@ export class Activity {
 
   /** A piece of a reasoning summary. It is sent whole, so that `item.delta` is only ever assistant text. */
   thought(text: string): void {
-    if (this.#message || this.#thought.length > MAX_TOOL_OUTPUT) this.flush();
+    if (this.#message) this.flush();
     this.#thought += text;
+    if (this.#thought.length <= MAX_TOOL_OUTPUT) return;
+    // Split where a line ends, so that no secret is split with it.
+    const end = this.#thought.lastIndexOf("\n") + 1 || this.#thought.length;
+    const rest = this.#thought.slice(end);
+    this.#thought = this.#thought.slice(0, end);
+    this.flush();
+    this.#thought = rest;
   }
 
   /** Closes the open message or reasoning summary. */

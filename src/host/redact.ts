@@ -6,17 +6,20 @@ export const MIN_SECRET_LENGTH = 6;
 /** The longest key that is recognised across chunks or a cut. An 8192-bit RSA key has about 6,400 characters. */
 export const MAX_KEY_LENGTH = 8192;
 
-/** Keys that are recognisable on their own: how each starts, and what follows. */
+/**
+ * Keys that are recognisable on their own: how each starts, and what follows. An open-ended repeat would
+ * overflow the stack on a huge word.
+ */
 const KEY_FORMATS: [starts: string[], rest: string][] = [
-  [["sk-"], String.raw`(?=[\w-]{0,200}?[A-Za-z0-9]{20})(?=[\w-]{0,200}\d)[\w-]{32,}`],
-  [["sk-ant-", "sk-proj-"], String.raw`[\w-]{32,}`],
-  [["sk_live_", "rk_live_"], "[A-Za-z0-9]{24,}"],
-  [["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "xai-"], "[A-Za-z0-9]{36,}"],
-  [["github_pat_"], String.raw`\w{60,}`],
-  [["glpat-", "xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "ya29."], String.raw`(?=[\w-]{0,200}\d)[\w-]{20,}`],
+  [["sk-"], String.raw`(?=[\w-]{0,200}?[A-Za-z0-9]{20})(?=[\w-]{0,200}\d)[\w-]{32,8000}`],
+  [["sk-ant-", "sk-proj-"], String.raw`[\w-]{32,8000}`],
+  [["sk_live_", "rk_live_"], "[A-Za-z0-9]{24,8000}"],
+  [["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "xai-"], "[A-Za-z0-9]{36,8000}"],
+  [["github_pat_"], String.raw`\w{60,8000}`],
+  [["glpat-", "xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "ya29."], String.raw`(?=[\w-]{0,200}\d)[\w-]{20,8000}`],
   [["AKIA", "ASIA"], String.raw`[A-Z0-9]{16}\b`],
   [["AIza"], String.raw`[\w-]{35}(?![\w+/])`],
-  [["eyJ"], String.raw`[\w-]{10,2000}\.eyJ[\w-]{10,6000}\.[\w-]{40,}`],
+  [["eyJ"], String.raw`[\w-]{10,400}\.eyJ[\w-]{10,6000}\.[\w-]{40,8000}`],
   [["bdtool_"], String.raw`[\w-]{43}`],
 ];
 
@@ -28,7 +31,7 @@ const beginningsOf = (text: string): string[] => Array.from(text, (_, at) => tex
 const BOUNDARY = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|\[[\d;]{0,20}m))`;
 const STARTS = KEY_FORMATS.flatMap(([starts]) => starts);
 const ARMOUR = "[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
-const PEM_BODY = String.raw`(?:[^]{0,${MAX_KEY_LENGTH}}?-----END ${ARMOUR}|[^]{0,200}?[\w+/]{40}[\w+/=]*(?:(?:\s|\\[nr])+[\w+/=]{40,})*)`;
+const PEM_BODY = String.raw`(?:[^]{0,${MAX_KEY_LENGTH}}?-----END ${ARMOUR}|[^]{0,200}?[\w+/=]{40,8000}(?:(?:\s|\\[nr]){1,80}[\w+/=]{40,80}){0,200})`;
 const KEY = new RegExp(
   [
     `(?=${anyOf(STARTS)})${BOUNDARY}(?:${KEY_FORMATS.map(([starts, rest]) => anyOf(starts) + rest).join("|")})`,

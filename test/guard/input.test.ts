@@ -1,13 +1,16 @@
 import { createHash } from "node:crypto";
-import { truncateSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { inert, jsonLine } from "../../src/cli/output.ts";
+import { Home } from "../../src/host/home.ts";
 import { readLines } from "../../src/host/lines.ts";
 import { rateLimit } from "../../src/host/rate.ts";
 import { canonicalJson } from "../../src/protocol/canonical.ts";
+import { createApp } from "../../src/server/api/app.ts";
 import { mayGoOn, readEvents, readEventsUpTo } from "../../src/store/events.ts";
 import { ENGINES, emptyDatabase, emptyPostgres, openedRun } from "../support/databases.ts";
 import { FINISH, FIXED, textOf, World } from "../support/world.ts";
@@ -142,6 +145,28 @@ test("past a limit, a request is refused with the reason", async () => {
     stderr: expect.stringContaining("500000"),
   });
   expect(await run(["--task-file", huge])).toMatchObject({ code: 2, stderr: expect.stringContaining("500000") });
+});
+
+test("the API refuses a flood, and a stranger's requests do not count towards it", async () => {
+  const root = mkdtempSync(join(tmpdir(), "bulldog-rate-"));
+  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  onTestFinished(() => {
+    clock.mockRestore();
+    rmSync(root, { recursive: true });
+  });
+  const app = createApp({ home: new Home(root), status: () => ({}) }, "token");
+  const ask = async (token) =>
+    (
+      await app.request("http://127.0.0.1/api/status", {
+        headers: { host: "127.0.0.1", authorization: `Bearer ${token}` },
+      })
+    ).status;
+  expect(await ask("wrong")).toBe(401);
+  let admitted = 0;
+  while (admitted <= 20_000 && (await ask("token")) === 200) admitted += 1;
+  expect([admitted, await ask("token")]).toEqual([20_000, 429]);
+  clock.mockReturnValue(1000);
+  expect(await ask("token")).toBe(200);
 });
 
 test("a rate limit admits a burst, then its rate", () => {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Activity } from "../../src/drivers/activity.ts";
 import { Tail } from "../../src/host/launch.ts";
 import { Redactor } from "../../src/host/redact.ts";
 import { redactorFor } from "../../src/host/variables.ts";
@@ -111,6 +112,20 @@ test("redaction leaves an event valid, and its structure as it was", async () =>
   expect(event.payload.output).toMatch(/^\[redacted\] .*\[cut from \d+ characters\]$/);
   const own = { commit: "ab123456".repeat(5), turnId: "12345678-1234-4234-8234-123456789abc.1" };
   expect(new Redactor(secrets).value(own)).toEqual(own);
+});
+
+test("a huge word that starts like a key is redacted", () => {
+  for (const start of ["sk-", "ghp_", "-----BEGIN PRIVATE KEY-----\n"])
+    expect(new Redactor().text(start + "a1".repeat(10_000_000)).slice(0, 12)).toBe("[redacted]a1");
+});
+
+test("long reasoning is not split inside a secret", async () => {
+  const drafts = [];
+  const activity = new Activity({ emit: (draft) => drafts.push(draft), redact: (text) => text }, "/");
+  for (const text of ["line\n".repeat(13_107), ...SECRET]) activity.thought(text);
+  activity.flush();
+  const texts = (await written(drafts, [SECRET])).map(({ payload }) => payload.text);
+  expect(texts.map((text) => text.slice(-10))).toEqual(["line\nline\n", "[redacted]"]);
 });
 
 test("text that keeps looking like a key neither stalls the stream nor is lost", async () => {

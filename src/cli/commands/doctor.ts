@@ -7,7 +7,7 @@ import which from "which";
 import { homeProfile } from "../../drivers/home/profiles.ts";
 import { installFix, isOlder, loginFix, type Survey, surveyAll } from "../../drivers/home/survey.ts";
 import { Home } from "../../host/home.ts";
-import { requireSandbox } from "../../host/sandbox.ts";
+import { chooseSandbox } from "../../host/sandbox.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../../host/variables.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { connect } from "../connect.ts";
@@ -42,7 +42,8 @@ async function requireVersion(program: string, name: string, minimum: string): P
 const NEEDS: Record<string, () => Promise<string>> = {
   node: () => requireVersion(process.execPath, "Node", "20.19"),
   git: () => requireVersion("git", "git", "2.38"),
-  sandbox: () => requireSandbox().then(() => "starts"),
+  sandbox: () =>
+    chooseSandbox().then((kind) => (kind === "auto" ? "starts" : "this environment is marked as isolated")),
   server: async () => (await (await connect()).status()).url,
 };
 

@@ -15,7 +15,7 @@ const IDENTITY_VARIABLES = [
 export async function open(options: CommonOptions & { print?: boolean; env?: string[] }): Promise<void> {
   const harnesses = Object.entries(HARNESSES);
   const logins = harnesses.flatMap(([name, { keys }]) => [...keys, ...loginLocations(name)]);
-  const names = [...AMBIENT_VARIABLES, ...IDENTITY_VARIABLES, ...logins, ...(options.env ?? [])];
+  const names = [...AMBIENT_VARIABLES, ...IDENTITY_VARIABLES, "BULLDOG_ISOLATED", ...logins, ...(options.env ?? [])];
   const client = await connect();
   const { code } = await client.createBrowserCode({
     cwd: process.cwd(),
