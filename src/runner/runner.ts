@@ -1,7 +1,7 @@
 import type { Home } from "../host/home.ts";
 import { log } from "../host/log.ts";
 import { endTree } from "../host/processes.ts";
-import { deferred } from "../protocol/deferred.ts";
+import { type Deferred, deferred } from "../protocol/deferred.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { CommandResult } from "../protocol/link.ts";
 import { failedCompletion } from "../protocol/port.ts";
@@ -19,7 +19,8 @@ interface LiveRun {
   abort: AbortController;
   /** Resolves once the run's completion is in the outbox, or the run is left for the next runner. */
   settled: Promise<void>;
-  handle?(command: PrpCommand): Promise<void>;
+  /** A command that comes before the run can take it waits here. Resolves with nothing if it never can. */
+  handler: Deferred<Parameters<JobContext["onCommand"]>[0] | undefined>;
 }
 
 type Verdict = Omit<CommandResult, "commandId">;
@@ -96,10 +97,10 @@ export class Runner {
   }
 
   async #perform(runId: string, command: PrpCommand): Promise<Verdict> {
-    const run = this.#runs.get(runId);
-    if (!run?.handle) return { status: "rejected", detail: `The run cannot take ${command.type} now.` };
+    const handle = await this.#runs.get(runId)?.handler.promise;
+    if (!handle) return { status: "rejected", detail: "The run is over." };
     try {
-      await run.handle(command);
+      await handle(command);
       return { status: "completed" };
     } catch (error) {
       return { status: "rejected", detail: toFailure(error).message };
@@ -125,9 +126,10 @@ export class Runner {
   #start(input: RunInput, recovered?: JobContext["recovered"]): void {
     const { runId, issueId } = input.session.identity;
     const [abort, ending, settled] = [new AbortController(), new AbortController(), deferred()];
-    const run: LiveRun = { abort, settled: settled.promise };
+    const run: LiveRun = { abort, settled: settled.promise, handler: deferred() };
     const settle = (): void => {
       this.#runs.delete(runId);
+      run.handler.resolve(undefined);
       settled.resolve();
     };
     this.#runs.set(runId, run);
@@ -140,9 +142,7 @@ export class Runner {
       recovered,
       checkpoint: (outcome) => this.#outbox.write(() => this.#outbox.checkpointRun(runId, outcome)),
       ending: () => ending.abort(),
-      onCommand(handler) {
-        run.handle = handler;
-      },
+      onCommand: run.handler.resolve,
     };
     runJob(context)
       .catch(async (error) => {

@@ -52,9 +52,14 @@ export class Scheduler {
     this.#isPassing = true;
     while (this.#isDue && !this.#isStopped) {
       this.#isDue = false;
-      await this.#pass().catch((error) => log("Work could not be moved on", error));
+      await this.#pass().catch((error) => this.#fault(error));
     }
     this.#isPassing = false;
+  }
+
+  #fault(error: unknown): void {
+    log("Work could not be moved on", error);
+    this.#context.changes.emit("fault", error);
   }
 
   async #pass(): Promise<void> {
@@ -68,7 +73,7 @@ export class Scheduler {
     const tell = (issueId: string): void => changes.state(issueId);
     if (!runnerId) environment.ensureRunner(() => tickets.issue());
     const started = runnerId && queued > 0 && (await startNextRun(db, { runnerId, brief, onSpent: tell }));
-    if (runnerId && running > 0) await this.#warden.round(runnerId);
+    if (runnerId && running > 0) await this.#warden.round(runnerId).catch((error) => this.#fault(error));
     await hub.sendCommands();
     // A start brings on the next pass, so reasons are noted only once no more can start.
     if (started) tell(started.issue_id);

@@ -13,7 +13,7 @@ import { countWork } from "../store/runs.ts";
 import { createApp } from "./api/app.ts";
 import { Changes } from "./context.ts";
 import { collectHourly } from "./gc.ts";
-import { keepRunner } from "./keeper.ts";
+import { isolateFaults, keepRunner } from "./keeper.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
 import { newSecret } from "./tickets.ts";
@@ -72,6 +72,7 @@ export async function startServer(
   });
   http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
   const url = await listen(http, home);
+  isolateFaults(context);
   const scheduler = new Scheduler(context, { ...local, hub });
   void collectHourly(context, companyId);
   announceDaemon(home, "server", url);
