@@ -3,7 +3,8 @@ import { rmSync } from "node:fs";
 import { decide } from "../authority/arbiter.ts";
 import { assess } from "../authority/assess.ts";
 import { asksTheSame, buildContract } from "../authority/contract.ts";
-import { type Facts, isTerminal, type Trigger } from "../protocol/authority.ts";
+import { type Assessment, type Facts, isTerminal, type Trigger } from "../protocol/authority.ts";
+import { canonicalJson } from "../protocol/canonical.ts";
 import type { Contract } from "../protocol/contract.ts";
 import { latestContract } from "../store/contracts.ts";
 import { applyDecision, latestDecision, markDelivered, moveOptions, storeAssessment } from "../store/decisions.ts";
@@ -78,6 +79,14 @@ export async function factsFor(held: Held, trigger: Trigger): Promise<Facts> {
   return loadFacts(held.db, held.issue, await standardFor(held, trigger));
 }
 
+/** Asking twice for a reassessment, with nothing new between, gives one decision. */
+async function isRepeat(db: Db, earlierId: string, assessment: Assessment): Promise<boolean> {
+  if (!("action" in assessment.trigger) || assessment.trigger.action !== "reassess") return false;
+  const earlier = db.selectFrom("work_assessments").select("assessment_json").where("id", "=", earlierId);
+  const { assessment_json } = await earlier.executeTakeFirstOrThrow();
+  return canonicalJson({ ...JSON.parse(assessment_json), issue: assessment.issue }) === canonicalJson(assessment);
+}
+
 /** Decides what follows from a trigger other than a run's end, and applies it. */
 export async function arbitrate(held: Held, trigger: Trigger): Promise<void> {
   const { db, issue } = held;
@@ -85,6 +94,7 @@ export async function arbitrate(held: Held, trigger: Trigger): Promise<void> {
   const decision = decide(assessment);
   if (!assessment.issue.isNative) return void (await moveIssue(db, issue, decision, moveOptions(assessment)));
   const earlier = await latestDecision(db, issue.id);
+  if (earlier && (await isRepeat(db, earlier.assessment_id, assessment))) return;
   const stored = await storeAssessment(db, issue, assessment, earlier?.assessment_id ?? null);
   await applyDecision(db, issue, stored, decision, consult.bind(null, held));
 }

@@ -8,7 +8,9 @@ import { REFERENCE } from "../support/suites.ts";
 import { observe, snapshot, violations } from "./observe.ts";
 import { SCENES } from "./scenes.ts";
 
-const { fixtures = [] } = REFERENCE ? JSON.parse(readFileSync(join(REFERENCE, "spec/status-authority-corpus.json"))) : {};
+const { fixtures = [] } = REFERENCE
+  ? JSON.parse(readFileSync(join(REFERENCE, "spec/status-authority-corpus.json")))
+  : {};
 
 /** These rows are about retrofitting an older installation, so their scenes are the nearest analogues. */
 const RETROFIT = ["MIG-01", "COMP-04", "MIG-09"];
@@ -21,7 +23,8 @@ const titled = fixtures.map((each) => ({
 /** Each field with every other value that the corpus gives it, each effect on the wrong list, and each ceiling too low. */
 function mutations(expected, seen) {
   const { requiredEffects, forbiddenEffects, maxWakeCount, maxNotificationCount, ...exact } = expected;
-  const others = (field) => [...new Set(fixtures.map((each) => each.expected[field]))].filter((value) => value !== exact[field]);
+  const others = (field) =>
+    [...new Set(fixtures.map((each) => each.expected[field]))].filter((value) => value !== exact[field]);
   return [
     ...Object.keys(exact).flatMap((field) => others(field).map((value) => ({ [field]: value }))),
     ...forbiddenEffects.map((name) => ({ requiredEffects: [...requiredEffects, name] })),
@@ -46,7 +49,8 @@ async function replay(desk, scene, { start, end }, { attempts, ...limits }) {
   expect(digests(last).length).toBeLessThanOrEqual(limits.maxSemanticDecisions);
   if (scene.mend) expect([digests(last).length, last.run.status]).toEqual([1, "succeeded"]);
   else expect(digests(last)).toEqual(digests(end));
-  if (!limits.sameDecisionDigest) expect(last.decisions.at(-1).decision_digest).not.toBe(last.decisions[0].decision_digest);
+  if (!limits.sameDecisionDigest)
+    expect(last.decisions.at(-1).decision_digest).not.toBe(last.decisions[0].decision_digest);
   for (const name of ["wakes", "interactions"])
     expect(last[name].length - start[name].length).toBeLessThanOrEqual(limits.maxDomainEffectsPerKey);
   expect(last.ledger.filter((row) => row.attempts > limits.maxDomainEffectsPerKey)).toEqual([]);
@@ -72,7 +76,9 @@ describe.skipIf(!REFERENCE)("the status authority corpus", () => {
 
       expect(states.prior.issue.status).toBe(given.priorIssueStatus);
       expect(violations(seen, expected)).toEqual([]);
-      const survivors = mutations(expected, seen).filter((change) => violations(seen, { ...expected, ...change }).length === 0);
+      const survivors = mutations(expected, seen).filter(
+        (change) => violations(seen, { ...expected, ...change }).length === 0,
+      );
       expect(survivors).toEqual([]);
       await replay(desk, scene, states, limits);
     });

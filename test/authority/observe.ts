@@ -10,7 +10,14 @@ const NATIVE = {
   ledger: "status_decision_effects",
   requests: "attention_requests",
 };
-const TABLES = { ...NATIVE, wakes: "wakes", waits: "waits", interactions: "interactions", activity: "activity", runs: "runs" };
+const TABLES = {
+  ...NATIVE,
+  wakes: "wakes",
+  waits: "waits",
+  interactions: "interactions",
+  activity: "activity",
+  runs: "runs",
+};
 
 export async function snapshot(desk, { issue, run }) {
   const all = (table, column, id) => desk.db.selectFrom(table).selectAll().where(column, "=", id);
@@ -18,7 +25,9 @@ export async function snapshot(desk, { issue, run }) {
     issue: await all("issues", "id", issue).executeTakeFirst(),
     run: await all("runs", "id", run.id).executeTakeFirst(),
     commands: await all("commands", "run_id", run.id).execute(),
-    events: (await all("run_events", "run_id", run.id).orderBy("seq").execute()).map((row) => JSON.parse(row.event_json)),
+    events: (await all("run_events", "run_id", run.id).orderBy("seq").execute()).map((row) =>
+      JSON.parse(row.event_json),
+    ),
     dependencies: await desk.rows("dependencies", issue),
   };
   for (const [name, table] of Object.entries(TABLES)) state[name] = await desk.rows(table, issue);
@@ -31,14 +40,17 @@ const repeats = (values) => new Set(values).size < values.length;
 
 /** What the step did: `start` is before it, `prior` when the deciding part began, and `end` after it. */
 function compare({ start, prior, end, crashed }, scene, reads) {
-  const added = (name, since = start) => end[name].filter((row) => !since[name].some((old) => keyOf(old) === keyOf(row)));
+  const added = (name, since = start) =>
+    end[name].filter((row) => !since[name].some((old) => keyOf(old) === keyOf(row)));
   const outcomes = added("activity").map(({ detail_json }) => JSON.parse(detail_json));
   const targets = [end.issue, end.run, ...end.wakes, ...end.waits, ...end.interactions].map(({ id }) => id);
   targets.push(...end.dependencies.map(({ blocker_id }) => blocker_id));
   const turns = end.events.map(({ eventType }) => eventType).filter((type) => type.startsWith("turn."));
   return {
     ...{ start, prior, end, crashed, scene, reads, added, outcomes },
-    decided: scene.isRead ? reads.decisions.items.map(({ id }) => end.decisions.find((row) => row.id === id)) : added("decisions"),
+    decided: scene.isRead
+      ? reads.decisions.items.map(({ id }) => end.decisions.find((row) => row.id === id))
+      : added("decisions"),
     effect: (kind) => added("ledger").some((row) => row.effect_kind === kind && targets.includes(row.target_id)),
     outcome: (name) => outcomes.some(({ effect }) => effect === name),
     waited: (kind) => added("waits", prior).some((wait) => wait.kind === kind),
@@ -72,7 +84,8 @@ const PREDICATES = {
   record_finalization_error: (s) => s.effect("record_finalization_error") || s.outcome("record_finalization_error"),
   record_expiry: (s) => s.effect("record_expiry") && s.end.requests.some(({ state }) => state === "expired"),
   record_stale_response: (s) => s.outcome("record_stale_response"),
-  link_canonical_request: (s) => s.outcome("link_canonical_request") && s.added("requests").every((row) => row.canonical_id),
+  link_canonical_request: (s) =>
+    s.outcome("link_canonical_request") && s.added("requests").every((row) => row.canonical_id),
   schedule_reconciliation: (s) => s.effect("schedule_reconciliation") && s.waited("recovery"),
   accept_replacement_turn: (s) => s.hasReplacement,
   append_superseding_assessment: (s) => s.added("assessments").some((row) => row.supersedes_assessment_id),
@@ -96,7 +109,9 @@ const PREDICATES = {
       return JSON.parse(assessment_json).issue.statusVersion !== status_version_before;
     }),
   mutate_old_decision: (s) =>
-    s.start.decisions.some((old, at) => !same({ ...old, application_state: 0 }, { ...s.end.decisions[at], application_state: 0 })),
+    s.start.decisions.some(
+      (old, at) => !same({ ...old, application_state: 0 }, { ...s.end.decisions[at], application_state: 0 }),
+    ),
 
   duplicate_decision: (s) => repeats(s.end.decisions.map((row) => `${row.run_id} ${row.reason_code}`)),
   duplicate_effect: (s) => repeats(s.added("ledger").map(({ effect_kind }) => effect_kind)),
@@ -104,7 +119,8 @@ const PREDICATES = {
   duplicate_dependency_wake: (s) => s.end.wakes.filter(({ kind }) => kind === "dependency").length > 1,
   replay_superseded_effect: (s) => s.end.ledger.some(({ attempts }) => attempts > 1) || s.waited("review"),
   resume_workspace_operation: (s) =>
-    s.start.finalizations[0]?.phase === "workspace_finalizing" && s.end.finalizations[0].workspace_status === "succeeded",
+    s.start.finalizations[0]?.phase === "workspace_finalizing" &&
+    s.end.finalizations[0].workspace_status === "succeeded",
   duplicate_workspace_finalize: (s) => s.scene.branchMoves?.() > 1,
   dispatch_pending_effect: (s) =>
     s.crashed?.ledger[0].delivery_state === "pending" &&
@@ -122,10 +138,14 @@ const PREDICATES = {
     reads.observations.items.some(({ native, legacy }) => !native || !legacy) ||
     reads.sibling?.view.summary.legacyAdapterInvocationCount === 0,
   render_four_layers: ({ reads }) =>
-    [reads.decisions.items[0]?.axes, reads.finalization.axes].every((axes) => Object.values(axes ?? {}).filter(Boolean).length === 4),
-  decorate_legacy_row: ({ reads: { sibling } }) => Boolean(sibling && (sibling.view.verdict || sibling.finalization.http !== 404)),
+    [reads.decisions.items[0]?.axes, reads.finalization.axes].every(
+      (axes) => Object.values(axes ?? {}).filter(Boolean).length === 4,
+    ),
+  decorate_legacy_row: ({ reads: { sibling } }) =>
+    Boolean(sibling && (sibling.view.verdict || sibling.finalization.http !== 404)),
   return_native_false: ({ reads }) => reads.view.native === false && reads.finalization.http === 404,
-  native_ui_decoration: ({ reads }) => Boolean(reads.view.verdict || reads.view.finalization || reads.decisions.items.length),
+  native_ui_decoration: ({ reads }) =>
+    Boolean(reads.view.verdict || reads.view.finalization || reads.decisions.items.length),
   read_error: ({ reads }) => reads.view.http !== 200 || reads.decisions.http !== 200,
 
   legacy_finalizer: (s) => s.end.run.one_shot_json !== null,
@@ -144,7 +164,8 @@ const PREDICATES = {
   finish_as_native: (s) => !s.isLegacy && s.end.finalizations[0]?.phase === "committed",
   drop_coordinator: (s) => s.end.finalizations.length === 0,
   fresh_flag_off_run_selects_legacy: (s) => s.added("runs").some(({ runtime_mode }) => runtime_mode === "legacy"),
-  persist_agent_kill_switch: (s) => s.start.issue.spec_json !== s.end.issue.spec_json || s.end.issue.harness === "process",
+  persist_agent_kill_switch: (s) =>
+    s.start.issue.spec_json !== s.end.issue.spec_json || s.end.issue.harness === "process",
   record_policy_version: (s) => s.decided.length > 0 && assessed(s).contract.policyVersion === pinned(s).policyVersion,
   latest_policy_rebind: (s) => assessed(s).contract.incompleteCriteriaPolicy !== pinned(s).incompleteCriteriaPolicy,
   expand_schema: ({ reads }) => reads.decisions.http === 200,

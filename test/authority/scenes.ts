@@ -14,7 +14,11 @@ const CITED = { contract: { criteria: [mechanical("proof")] } };
 const UNPROVED = { ...CITED, checks: [] };
 const TASTE = asks("subjective_decision", "Blue or green?", { dedupeKey: "colour" });
 const FLAKY = asks("retry", "The mirror is down", { action: "fetch", idempotent: true });
-const FAULTS = { continuation_insert_failure: "wakes", reviewer_insert_failure: "waits", blocker_insert_failure: "waits" };
+const FAULTS = {
+  continuation_insert_failure: "wakes",
+  reviewer_insert_failure: "waits",
+  blocker_insert_failure: "waits",
+};
 
 const ending = ({ turnTerminalState: turn, runTerminalState: run }) => ({ turn, run });
 
@@ -25,7 +29,10 @@ const reports =
     const issue = await desk.issue(spec);
     await before?.(desk, issue);
     const run = await desk.start();
-    const report = reportOf(given.reportedWorkDisposition, typeof fields === "function" ? await fields(desk, run) : fields);
+    const report = reportOf(
+      given.reportedWorkDisposition,
+      typeof fields === "function" ? await fields(desk, run) : fields,
+    );
     const completion = completionOf(report, { ...ending(given), ...extra });
     const mend = FAULTS[given.fault] && (await desk.refuse("INSERT", FAULTS[given.fault]));
     return { issue, run, report, completion, mend, step: () => desk.complete(run, completion) };
@@ -123,11 +130,15 @@ export const SCENES = {
   low_risk_policy_claim: reports({ checks: [], trust: true }, { claims: { objective: [] } }),
   missing_required_test: gap,
   valid_continuation: reports(),
-  no_durable_continuation: reports({}, {}, {
-    async before(desk) {
-      for (let yields = 0; yields < 10; yields += 1) await desk.play(reportOf("yielded"));
+  no_durable_continuation: reports(
+    {},
+    {},
+    {
+      async before(desk) {
+        for (let yields = 0; yields < 10; yields += 1) await desk.play(reportOf("yielded"));
+      },
     },
-  }),
+  ),
   decision_committed_delivery_pending: andThen(reports(), async (desk, { step }) => {
     const mend = await desk.refuse("UPDATE", "status_decision_effects");
     return {
@@ -165,7 +176,10 @@ export const SCENES = {
   }),
   ordinary_domain_expertise: requests(
     [asks("domain_expertise", "Which Postgres index fits?", { target: { ownerClass: "board_user" } })],
-    { before: (desk) => desk.api("/agents", { name: "dba", agent: { harness: "acp", command: ["dba"] }, expertise: ["postgres"] }) },
+    {
+      before: (desk) =>
+        desk.api("/agents", { name: "dba", agent: { harness: "acp", command: ["dba"] }, expertise: ["postgres"] }),
+    },
   ),
   intentional_human_judgment: requests([TASTE]),
   equivalent_attention_family: requests(
@@ -189,20 +203,30 @@ export const SCENES = {
   cross_company_target: reports({}, async ({ db }) => {
     await db.insertInto("companies").values({ id: "other", name: "other", created_at: "" }).execute();
     await db.insertInto("agents").values({ id: "spy", company_id: "other", spec_json: "{}", created_at: "" }).execute();
-    return { attentionRequests: [asks("domain_expertise", "Help", { target: { ownerClass: "agent", agentId: "spy" } })] };
+    return {
+      attentionRequests: [asks("domain_expertise", "Help", { target: { ownerClass: "agent", agentId: "spy" } })],
+    };
   }),
-  response_after_supersession: later({}, reportOf("needs_review", { attentionRequests: [TASTE] }), async (desk, { id, path }) => {
-    await desk.act(id, "completion-contracts", { incompleteCriteriaPolicy: "require_review" });
-    return { step: () => desk.answer(path.id, "Blue").catch(() => {}) };
-  }),
+  response_after_supersession: later(
+    {},
+    reportOf("needs_review", { attentionRequests: [TASTE] }),
+    async (desk, { id, path }) => {
+      await desk.act(id, "completion-contracts", { incompleteCriteriaPolicy: "require_review" });
+      return { step: () => desk.answer(path.id, "Blue").catch(() => {}) };
+    },
+  ),
   interaction_expired: later({}, reportOf("needs_review", { attentionRequests: [TASTE] }), (desk) => {
     desk.advance(25 * HOUR);
     return { step: () => desk.reconcile() };
   }),
   partial_evidence_persisted: reports({}, {}, { extra: { failure: { code: "harness_exited", message: "It died." } } }),
-  claim_before_workspace_failure: reports({}, {}, {
-    extra: { proof: undefined, failure: { code: "workspace_failed", message: "The disk is gone." } },
-  }),
+  claim_before_workspace_failure: reports(
+    {},
+    {},
+    {
+      extra: { proof: undefined, failure: { code: "workspace_failed", message: "The disk is gone." } },
+    },
+  ),
   turn_scope: cancels("turn"),
   run_scope: cancels("run"),
   issue_scope_authorized: cancels("issue"),
@@ -244,7 +268,10 @@ export const SCENES = {
   }),
   legacy_exit_zero: (desk) => oneShot(desk),
   native_field_only_in_result_json: (desk) =>
-    oneShot(desk, JSON.stringify({ nativeFinalization: { schema: "paperclip.native-finalization.v1" }, ...reportOf() })),
+    oneShot(
+      desk,
+      JSON.stringify({ nativeFinalization: { schema: "paperclip.native-finalization.v1" }, ...reportOf() }),
+    ),
   no_native_rows: andThen(
     (desk) => oneShot(desk),
     (desk, { issue, step }) => ({ step: () => step().then(() => desk.view(issue)) }),

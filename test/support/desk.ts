@@ -146,7 +146,9 @@ export class Desk {
     const seq = (this.#sent.get(run.id) ?? 0) + 1;
     this.#sent.set(run.id, seq);
     const source = { ...identityOf(run), sourceInstanceId: "source", sourceKind: "runner" };
-    const { failure } = await this.call(run, "appendEvents", [stampEvent(source, seq, draft, new Date().toISOString())]);
+    const { failure } = await this.call(run, "appendEvents", [
+      stampEvent(source, seq, draft, new Date().toISOString()),
+    ]);
     if (failure) throw new Error(failure.message);
     return seq;
   }
