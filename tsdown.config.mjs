@@ -6,6 +6,7 @@ export default defineConfig({
     server: "src/server/main.ts",
     runner: "src/runner/main.ts",
     "mcp-relay": "src/runner/mcp-relay.ts",
+    "pi-extension": "src/drivers/pi/extension.ts",
     "scripted-agent": "src/testing/scripted-agent-main.ts",
     index: "src/index.ts",
     client: "src/client/index.ts",

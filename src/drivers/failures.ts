@@ -39,6 +39,12 @@ export function providerFailure({ message, cause, resetsAt }: ProviderError): Fa
   return { code, message, ...(resetAt && { resetAt }) };
 }
 
+/** The moment that a Retry-After header names, in seconds since 1970. */
+export function retryTime(header: string | undefined): number | undefined {
+  if (!header) return undefined;
+  return /^[\d.]+$/.test(header) ? Date.now() / 1000 + Number(header) : Date.parse(header) / 1000 || undefined;
+}
+
 export function wrongModel(wanted: string, effective: string): BulldogError {
   const message = `The harness would use the model ${effective} in place of ${wanted}. Check --model.`;
   return new BulldogError("provider_model", message);

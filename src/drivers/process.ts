@@ -28,11 +28,18 @@ function parseMessage(line: string): Message | undefined {
   }
 }
 
+export interface HarnessOptions {
+  graceMs?: number;
+  /** Is shown each line that is not JSON. One that it does not take becomes a diagnostic. */
+  takesLine?(line: string): boolean;
+}
+
 export function startHarness(
   command: string[],
   place: Place,
   sink: SessionSink,
   onMessage: (message: Message) => void,
+  { graceMs = EXIT_GRACE_MS, takesLine }: HarnessOptions = {},
 ): HarnessProcess {
   const child = launch(command, place);
   const errors = new Tail(4000, child.stderr, place.redactor);
@@ -41,7 +48,7 @@ export function startHarness(
     line(line) {
       const message = parseMessage(line);
       if (message) onMessage(message);
-      else if (line.trim()) note(clip(sink.redact(line), 2000));
+      else if (line.trim() && !takesLine?.(line)) note(clip(sink.redact(line), 2000));
     },
     oversized: (bytes) => note(`[cut: the harness sent a message of ${bytes} bytes, which is over the limit]`),
     backpressure: () => sink.backpressure(),
@@ -49,7 +56,7 @@ export function startHarness(
 
   const stop = async (): Promise<void> => {
     child.stdin.end();
-    await Promise.race([child.exited, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);
+    await Promise.race([child.exited, sleep(graceMs, undefined, { ref: false })]);
     await child.stop();
   };
   const ended = Promise.race([child.exited, reading]).then(async () => {

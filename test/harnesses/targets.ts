@@ -40,6 +40,16 @@ const TARGETS = {
       subagent: call("task", { ...task, name: "look", agent_type: "general-purpose", mode: "sync" }),
     },
   },
+  opencode: {
+    program: "opencode",
+    calls: {
+      write: (path) => ({ call: { name: "write", input: { filePath: path, content: "x" } } }),
+      question: call("question", { questions: [{ question: "Which?", header: "Colour", options }] }),
+      plan: call("todowrite", { todos: [{ content: "Look", status: "in_progress", priority: "high" }] }),
+      subagent: call("task", { ...task, subagent_type: "general" }),
+    },
+  },
+  pi: { program: "pi", calls: { write: (path) => call("write", { path, content: "x" }) } },
   grok: {
     program: "grok",
     calls: {

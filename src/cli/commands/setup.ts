@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { findHarness } from "../../drivers/harnesses.ts";
-import { fileStore, harnessFolder, holdsLogin, ownHome } from "../../drivers/home/login.ts";
+import { fileStore, harnessFolder, ownHome, readLogin } from "../../drivers/home/login.ts";
 import { type HomeProfile, homeProfile } from "../../drivers/home/profiles.ts";
 import { findProgram, installFix, loginFix, survey } from "../../drivers/home/survey.ts";
 import { Home } from "../../host/home.ts";
@@ -27,7 +27,7 @@ async function logIn(home: Home, name: string, profile: HomeProfile): Promise<vo
   const env = { ...pickVariables(process.env, [...AMBIENT_VARIABLES, ...DESKTOP_VARIABLES]), ...profile.env, HOME };
   // Its output goes to stderr, where it cannot spoil --json.
   const [code] = await once(spawn(program, args, { cwd: HOME, env, stdio: [0, 2, 2] }), "exit");
-  if (!(await holdsLogin(profile, fileStore(join(folder, file)))))
+  if (!(await readLogin(profile, fileStore(join(folder, file)))))
     throw new BulldogError("provider_login", `${name} exited with code ${code} and saved no login.`);
 }
 

@@ -30,6 +30,14 @@ export function parseLogin(text: string | undefined): Document | undefined {
   return errors.length === 0 && isDocument(value) ? value : undefined;
 }
 
+/** The tokens and keys in a login, which must not reach an event. */
+export function secretsOf(login: Document, areAllTokens = false): string[] {
+  return Object.entries(login).flatMap(([name, value]) => {
+    if (isDocument(value)) return secretsOf(value, name.endsWith("Tokens"));
+    return typeof value === "string" && (areAllTokens || /(token|key|^access|^refresh)$/i.test(name)) ? [value] : [];
+  });
+}
+
 /** The folder in which a harness keeps its state, given the variables that it runs with. */
 export function harnessFolder({ variable, base, folder = "" }: HomeProfile, variables: Variables): string {
   return join(variables[variable] || join(variables.HOME ?? userInfo().homedir, base), folder);
@@ -71,9 +79,11 @@ export function keychainStore(service: string, account: string, security = "/usr
   };
 }
 
-export async function holdsLogin({ login }: HomeProfile, store: LoginStore): Promise<boolean> {
+/** Undefined unless the store holds a login. */
+export async function readLogin({ login }: HomeProfile, store: LoginStore): Promise<Document | undefined> {
   const document = parseLogin(await store.read().catch(() => undefined)) ?? {};
-  return login.marker ? login.marker in document : Object.keys(document).length > 0;
+  const marks = login.markers?.flatMap((name) => Object.keys(document[name] ?? {})) ?? Object.keys(document);
+  return marks.length > 0 ? document : undefined;
 }
 
 /** Bulldog's own login if `bulldog setup` made one, and otherwise the user's. */
@@ -82,7 +92,7 @@ export async function findLogin(
   harness: string,
   profile: HomeProfile,
   variables: Variables,
-): Promise<LoginStore | undefined> {
+): Promise<{ store: LoginStore; login: Document } | undefined> {
   const { file, keychain } = profile.login;
   const inFolder = (env: Variables): LoginStore => fileStore(join(harnessFolder(profile, env), file));
   const service = process.platform === "darwin" && keychain?.(variables);
@@ -91,6 +101,9 @@ export async function findLogin(
     ...(service ? [keychainStore(service, variables.USER ?? userInfo().username)] : []),
     inFolder(variables),
   ];
-  for (const store of stores) if (await holdsLogin(profile, store)) return store;
+  for (const store of stores) {
+    const login = await readLogin(profile, store);
+    if (login) return { store, login };
+  }
   return undefined;
 }

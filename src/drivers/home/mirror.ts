@@ -14,6 +14,9 @@ const POLL_MS = 1000;
 /** Some harnesses run a value that starts with `!`, or expand one that starts with `$`. */
 const isToken = (value: unknown): boolean => typeof value === "number" || /^\w[\x20-\x7e]*$/.test(String(value));
 
+/** A run, which is shown the login at each pass. */
+type User = (login: Document) => void;
+
 export interface Mirror {
   store: LoginStore;
   /** The file that runs read and write. */
@@ -36,7 +39,7 @@ function renew(real: Document, copy: unknown, base: unknown, renews: readonly st
 }
 
 /** `isFirst` also replaces a copy that is not what the store holds, which later could be a write in progress. */
-async function pass({ store, copy, base, renews }: Mirror, isFirst: boolean): Promise<void> {
+async function pass({ store, copy, base, renews }: Mirror, isFirst: boolean, users: Set<User>): Promise<void> {
   const text = await store.read();
   if (text === undefined) return remove(copy);
   const real = parseLogin(text);
@@ -45,6 +48,7 @@ async function pass({ store, copy, base, renews }: Mirror, isFirst: boolean): Pr
   const copied = readPlain(copy);
   const current = parseLogin(copied);
   const merged = renew(real, current, before, renews);
+  for (const user of users) user(merged);
   const mergedText = JSON.stringify(merged);
   if (!isDeepStrictEqual(merged, real)) await store.write(mergedText);
   const isBehind = isFirst || copied === undefined || !isDeepStrictEqual(real, before);
@@ -53,16 +57,17 @@ async function pass({ store, copy, base, renews }: Mirror, isFirst: boolean): Pr
 }
 
 interface Running {
-  users: number;
+  users: Set<User>;
   sync(isFirst?: boolean): Promise<void>;
   stop(): void;
 }
 
 function start(mirror: Mirror): Running {
+  const users = new Set<User>();
   let last = Promise.resolve();
   let isDue = false;
   const sync = (isFirst = false): Promise<void> => {
-    const next = last.then(() => pass(mirror, isFirst));
+    const next = last.then(() => pass(mirror, isFirst, users));
     last = next.catch((error: Error) => log(`The login in ${mirror.store.name} is out of step: ${error.message}`));
     return next;
   };
@@ -80,21 +85,22 @@ function start(mirror: Mirror): Running {
     clearInterval(timer);
     watcher.close();
   };
-  return { users: 0, sync, stop };
+  return { users, sync, stop };
 }
 
 const mirrors = new Map<string, Running>();
 
 /** Resolves once the copy is current. Call what it returns when the run's processes are gone. */
-export async function keepInStep(mirror: Mirror): Promise<() => Promise<void>> {
+export async function keepInStep(mirror: Mirror, user: User): Promise<() => Promise<void>> {
   const running = mirrors.get(mirror.copy) ?? start(mirror);
   mirrors.set(mirror.copy, running);
   const leave = (): void => {
-    if (--running.users > 0) return;
+    running.users.delete(user);
+    if (running.users.size > 0) return;
     running.stop();
     mirrors.delete(mirror.copy);
   };
-  await running.sync(++running.users === 1).catch((error) => {
+  await running.sync(running.users.add(user).size === 1).catch((error) => {
     leave();
     throw error;
   });

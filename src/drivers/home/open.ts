@@ -7,20 +7,22 @@ import { Home } from "../../host/home.ts";
 import type { Place } from "../../host/launch.ts";
 import { pickVariables } from "../../host/variables.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import type { Variables } from "../../protocol/issue.ts";
+import type { AgentSpec, Variables } from "../../protocol/issue.ts";
 import { closingWith } from "../closing.ts";
 import { type Driver, findHarness, type HarnessLaunch } from "../harnesses.ts";
 import { makeFolders, remove, replace } from "./files.ts";
-import { fileStore, findLogin, harnessFolder, holdsLogin, type LoginStore } from "./login.ts";
+import { type Document, fileStore, findLogin, harnessFolder, type LoginStore, readLogin, secretsOf } from "./login.ts";
 import { keepInStep } from "./mirror.ts";
 import { type HomeProfile, homeProfile } from "./profiles.ts";
 
 interface OpenHome {
   env: Variables;
   writable: string[];
-  usesLogin: boolean;
+  login?: Document;
   close?(): Promise<void>;
 }
+
+const hide = ({ place }: HarnessLaunch, login: Document = {}): void => place.redactor?.add(secretsOf(login));
 
 function writeSettings(profile: HomeProfile, folder: string, usesLogin: boolean): void {
   for (const [name, settings] of Object.entries(profile.settings?.(usesLogin) ?? {}))
@@ -33,26 +35,32 @@ function wantsLogin({ agent, place }: HarnessLaunch, profile: HomeProfile): bool
   return !agent.baseUrl && (profile.manyProviders || !namesKey);
 }
 
-/** The agent can read its own login, and so can print it. */
-async function redactLogin({ place }: HarnessLaunch, store: LoginStore): Promise<void> {
-  const tokens = (await store.read())?.match(/(?<="\w*(?:token|key|refresh|access)":\s*")[^"\s]{20,}/gi);
-  place.redactor?.add(tokens ?? []);
+async function loginIn(folder: string, launch: HarnessLaunch, profile: HomeProfile): Promise<Document | undefined> {
+  return wantsLogin(launch, profile) ? readLogin(profile, fileStore(join(folder, profile.login.file))) : undefined;
 }
 
-async function hasLoginIn(launch: HarnessLaunch, folder: string, profile: HomeProfile): Promise<boolean> {
-  const store = fileStore(join(folder, profile.login.file));
-  const hasLogin = await holdsLogin(profile, store);
-  if (hasLogin) await redactLogin(launch, store);
-  return hasLogin;
+/** Clears the settings that an earlier run left in the issue's HOME, and returns its real path. */
+function tidyHome({ place }: HarnessLaunch, { clears, seeds = {} }: HomeProfile): string {
+  const root = realpathSync(place.env.HOME ?? "");
+  for (const path of [...clears, ...Object.keys(seeds)]) {
+    makeFolders(root, dirname(path));
+    if (seeds[path]) replace(join(root, path), JSON.stringify(seeds[path]));
+    else remove(join(root, path));
+  }
+  return root;
 }
 
 async function shareLogin(
   { login: { file, reach, renews } }: HomeProfile,
   store: LoginStore,
   { folder, room, logins }: { folder: string; room: string; logins: string },
-): Promise<Omit<OpenHome, "usesLogin">> {
+  onLogin: (login: Document) => void,
+): Promise<OpenHome> {
   if (reach === "copy") {
-    const close = await keepInStep({ store, renews, copy: join(folder, file), base: join(room, "login.json") });
+    const close = await keepInStep(
+      { store, renews, copy: join(folder, file), base: join(room, "login.json") },
+      onLogin,
+    );
     return { env: {}, writable: [], close };
   }
   // One folder for all runs, so that the harness's own lock keeps two of them from refreshing at once.
@@ -60,31 +68,30 @@ async function shareLogin(
   mkdirSync(path, { recursive: true, mode: 0o700 });
   const shared = realpathSync(path);
   if (reach === "link") symlinkSync(join(shared, file), join(folder, file));
-  const close = await keepInStep({ store, renews, copy: join(shared, file), base: `${shared}.json` });
-  return { env: reach === "link" ? {} : { [reach.variable]: shared }, writable: [shared], close };
+  const close = await keepInStep({ store, renews, copy: join(shared, file), base: `${shared}.json` }, onLogin);
+  return {
+    env: reach === "link" ? {} : { [reach.variable]: reach.namesFile ? join(shared, file) : shared },
+    writable: [shared],
+    close,
+  };
 }
 
 async function openPrivate(launch: HarnessLaunch, profile: HomeProfile, home: Home): Promise<OpenHome> {
   const { harness } = launch.agent;
-  const root = realpathSync(launch.place.env.HOME ?? "");
-  for (const path of profile.clears) {
-    makeFolders(root, dirname(path));
-    remove(join(root, path));
-  }
+  const root = tidyHome(launch, profile);
   // Each becomes a mount point in the sandbox, which a running agent cannot swap for a link.
   const folders = makeFolders(root, join(profile.base, profile.folder ?? ""));
   const folder = harnessFolder(profile, { HOME: root });
-  const store = wantsLogin(launch, profile) ? await findLogin(home, harness, profile, launch.login) : undefined;
-  if (store) await redactLogin(launch, store);
+  const found = wantsLogin(launch, profile) ? await findLogin(home, harness, profile, launch.login) : undefined;
   // A copy may hold a refresh that a crash kept from the real login.
-  if (!store || profile.login.reach !== "copy") remove(join(folder, profile.login.file));
-  writeSettings(profile, folder, store !== undefined);
-  const logins = join(home.root, "logins", harness);
-  const shared = store && (await shareLogin(profile, store, { folder, room: dirname(root), logins }));
+  if (!found || profile.login.reach !== "copy") remove(join(folder, profile.login.file));
+  writeSettings(profile, folder, found !== undefined);
+  const paths = { folder, room: dirname(root), logins: join(home.root, "logins", harness) };
+  const shared = found && (await shareLogin(profile, found.store, paths, (login) => hide(launch, login)));
   return {
     env: { [profile.variable]: join(root, profile.base), ...shared?.env },
     writable: [...folders, ...(shared?.writable ?? [])],
-    usesLogin: store !== undefined,
+    login: found?.login,
     close: shared?.close,
   };
 }
@@ -102,19 +109,20 @@ export function requirePrepared(path: string): void {
 
 async function openPrepared(launch: HarnessLaunch, profile: HomeProfile, path: string): Promise<OpenHome> {
   requirePrepared(path);
+  tidyHome(launch, profile);
   const root = realpathSync(path);
   const folders = profile.folder ? makeFolders(root, profile.folder) : [];
   const folder = folders.at(-1) ?? root;
-  const usesLogin = wantsLogin(launch, profile) && (await hasLoginIn(launch, folder, profile));
-  writeSettings(profile, folder, usesLogin);
-  return { env: { [profile.variable]: root }, writable: [root, ...folders], usesLogin };
+  const login = await loginIn(folder, launch, profile);
+  writeSettings(profile, folder, login !== undefined);
+  return { env: { [profile.variable]: root }, writable: [root, ...folders], login };
 }
 
 async function openPreconfigured(launch: HarnessLaunch, profile: HomeProfile): Promise<OpenHome> {
   const env = { HOME: userInfo().homedir, ...pickVariables(launch.login, ["HOME", profile.variable]) };
   const folder = harnessFolder(profile, env);
   const writable = [folder, ...(profile.also ?? []).map((path) => join(env.HOME, path))];
-  return { env, writable, usesLogin: wantsLogin(launch, profile) && (await hasLoginIn(launch, folder, profile)) };
+  return { env, writable, login: await loginIn(folder, launch, profile) };
 }
 
 function openHome(launch: HarnessLaunch, profile: HomeProfile, home: Home): Promise<OpenHome> {
@@ -123,13 +131,27 @@ function openHome(launch: HarnessLaunch, profile: HomeProfile, home: Home): Prom
   return mode === "preconfigured" ? openPreconfigured(launch, profile) : openPrepared(launch, profile, mode);
 }
 
+/** Only the keys that the run needs. A harness that saw a key beside a subscription would bill the key. */
+function keysFor({ harness, model, baseUrl }: AgentSpec, profile: HomeProfile | undefined, login?: Document): string[] {
+  const { keys } = findHarness(harness);
+  const provider = profile?.manyProviders && (baseUrl ? "openai" : /^[^/]+(?=\/)/.exec(model ?? "")?.[0]);
+  if (!provider) return login ? [] : keys;
+  return login?.[provider] ? [] : keys.filter((name) => name === `${provider.toUpperCase()}_API_KEY`);
+}
+
+/** Bulldog's tools are on loopback, which a proxy could not reach. */
+function bypassProxy(env: Variables): Variables {
+  if (!Object.keys(env).some((name) => /^https?_proxy$/i.test(name))) return {};
+  const hosts = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
+  return { NO_PROXY: hosts, no_proxy: hosts };
+}
+
 function enter({ agent, place, login }: HarnessLaunch, profile: HomeProfile | undefined, opened: OpenHome): Place {
-  // A harness that saw a key beside a subscription would bill the key.
-  const keys = opened.usesLogin && !profile?.manyProviders ? [] : findHarness(agent.harness).keys;
+  const keys = pickVariables(login, keysFor(agent, profile, opened.login));
   const { confinement } = place;
   return {
     ...place,
-    env: { ...profile?.env, ...pickVariables(login, keys), ...place.env, ...opened.env },
+    env: { ...profile?.env, ...keys, ...place.env, ...bypassProxy(place.env), ...opened.env },
     confinement: confinement && { ...confinement, writable: [...confinement.writable, ...opened.writable] },
   };
 }
@@ -140,10 +162,9 @@ export async function enterHome(
   home: Home,
 ): Promise<{ inHome: HarnessLaunch; leave(): Promise<void> }> {
   const profile = homeProfile(launch.agent.harness);
-  const opened: OpenHome = profile
-    ? await openHome(launch, profile, home)
-    : { env: {}, writable: [], usesLogin: false };
-  const inHome = { ...launch, place: enter(launch, profile, opened), usesLogin: opened.usesLogin };
+  const opened: OpenHome = profile ? await openHome(launch, profile, home) : { env: {}, writable: [] };
+  hide(launch, opened.login);
+  const inHome = { ...launch, place: enter(launch, profile, opened), usesLogin: opened.login !== undefined };
   return { inHome, leave: async () => opened.close?.() };
 }
 

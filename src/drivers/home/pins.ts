@@ -40,6 +40,11 @@ export const PINS: Record<string, Pin> = {
     integrity: "sha512-fbrXgetaUwe5gn6rU4KUe5kzqZOzuupjmerbTNCa+0KPtkdJpVUkQEMC1WF93T1zT6qC+oOk961uUFKv24WbPA==",
     node: "22.19",
   },
+  grok: {
+    package: "@xai-official/grok",
+    version: "1.0.41",
+    integrity: "sha512-eRAK7JzMb/sHVfj8VtLJ26LFqVwiI+PPp6lIMxtN/Ys+/AU5XvE20liO2iDitVw4kAlC5iziomgnemGuy/QAPw==",
+  },
   copilot: {
     package: "@github/copilot",
     version: "1.0.102",

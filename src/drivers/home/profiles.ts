@@ -7,13 +7,13 @@ export interface LoginProfile {
   file: string;
   /**
    * How runs reach it. A harness that writes the file in place gets a `link` to the one that all runs share, and
-   * one with a variable for its login folder gets that. Any other would replace a link, so it gets a `copy`.
+   * one with a variable for its login gets that. Any other would replace a link, so it gets a `copy`.
    */
-  reach: "link" | "copy" | { variable: string };
+  reach: "link" | "copy" | { variable: string; namesFile?: true };
   /** The fields that a refresh rewrites. Nothing else ever travels back to the user's file. */
   renews: readonly string[];
-  /** The field that marks a login, in a file that holds other things too. */
-  marker?: string;
+  /** The fields that mark a login, in a file that holds other things too. */
+  markers?: readonly string[];
   /** The service name of the macOS Keychain item that takes the file's place. */
   keychain?(variables: Variables): string;
   /** The arguments that make the harness log in. */
@@ -30,6 +30,8 @@ export interface HomeProfile {
   also?: readonly string[];
   /** Settings under HOME by which an agent could loosen its next run. They are cleared before each. */
   clears: readonly string[];
+  /** JSON files under HOME, written after that. */
+  seeds?: Record<string, object>;
   /** Switches that turn telemetry and updates off. */
   env?: Variables;
   /** JSON files in the harness's folder that Bulldog owns. */
@@ -63,7 +65,7 @@ const HOMES: Record<string, HomeProfile> = {
       file: ".credentials.json",
       reach: { variable: "CLAUDE_SECURESTORAGE_CONFIG_DIR" },
       renews: ["accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"],
-      marker: "claudeAiOauth",
+      markers: ["claudeAiOauth"],
       keychain({ CLAUDE_CONFIG_DIR: folder }) {
         const hash = folder && createHash("sha256").update(folder.normalize()).digest("hex");
         return `Claude Code-credentials${hash ? `-${hash.slice(0, 8)}` : ""}`;
@@ -76,6 +78,11 @@ const HOMES: Record<string, HomeProfile> = {
     base: ".local/share",
     folder: "opencode",
     clears: [".config/opencode", ".opencode"],
+    // Without these, OpenCode fetches its plugin kit from npm at each start.
+    seeds: {
+      ".config/opencode/package-lock.json": { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } },
+      ".config/opencode/node_modules/.package-lock.json": {},
+    },
     also: [".config/opencode", ".cache/opencode", ".local/state/opencode"],
     env: { OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_LSP_DOWNLOAD: "1", OPENCODE_DISABLE_SHARE: "1" },
     login: { file: "auth.json", reach: "link", renews: PROVIDER_TOKENS, args: ["auth", "login"] },
@@ -117,7 +124,13 @@ const HOMES: Record<string, HomeProfile> = {
     clears: ["settings.json", "mcp-config.json", "permissions-config.json"].map((name) => `.copilot/${name}`),
     also: ["Library/Keychains"],
     env: { COPILOT_AUTO_UPDATE: "false" },
-    login: { file: "config.json", reach: "copy", renews: [], marker: "copilotTokens", args: ["login"] },
+    login: {
+      file: "config.json",
+      reach: "copy",
+      renews: [],
+      markers: ["authTokens", "copilotTokens"],
+      args: ["login"],
+    },
   },
   cursor: {
     variable: "XDG_CONFIG_HOME",
@@ -131,7 +144,12 @@ const HOMES: Record<string, HomeProfile> = {
     variable: "GROK_HOME",
     base: ".grok",
     clears: [".grok/config.toml"],
-    login: { file: "auth.json", reach: "copy", renews: ["key", "refresh_token", "expires_at"], args: ["login"] },
+    login: {
+      file: "auth.json",
+      reach: { variable: "GROK_AUTH_PATH", namesFile: true },
+      renews: ["key", "create_time", "refresh_token", "expires_at"],
+      args: ["login"],
+    },
   },
 };
 

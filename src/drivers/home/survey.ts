@@ -1,11 +1,12 @@
 // What this machine has of each harness, and what stands between it and a run.
 import { execFileSync } from "node:child_process";
 import { realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import which from "which";
-import { type Home, readIfPresent } from "../../host/home.ts";
+import type { Home } from "../../host/home.ts";
 import { pickVariables } from "../../host/variables.ts";
 import { findHarness, HARNESSES } from "../harnesses.ts";
+import { packageAround } from "../package.ts";
 import { installFolder } from "./install.ts";
 import { findLogin } from "./login.ts";
 import { PINS } from "./pins.ts";
@@ -33,13 +34,6 @@ export function findProgram(home: Home, name: string): string | null {
   return own ?? which.sync(program, { nothrow: true });
 }
 
-/** The oldest Node that the npm package around a program accepts. */
-function minimumNode(path: string): string | undefined {
-  const root = /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(dirname(realpathSync(path)))?.[0];
-  const manifest = root && readIfPresent(join(root, "package.json"));
-  return /\d+(\.\d+)?/.exec(JSON.parse(manifest ?? "{}").engines?.node ?? "")?.[0];
-}
-
 /** A harness is started by the first Node on PATH, which need not be the one that runs Bulldog. */
 function nodeOnPath(): string {
   const node = which.sync("node", { nothrow: true });
@@ -48,7 +42,7 @@ function nodeOnPath(): string {
 }
 
 export function nodeFix(name: string, path: string | null): string | null {
-  const minimum = path ? minimumNode(path) : PINS[name]?.node;
+  const minimum = path ? /\d+(\.\d+)?/.exec(packageAround(path)?.engines?.node ?? "")?.[0] : PINS[name]?.node;
   const version = minimum && nodeOnPath();
   if (!version || !isOlder(version, minimum)) return null;
   return `${name} needs Node ${minimum} or newer, and the first on PATH is ${version}. Put a newer one first.`;
@@ -66,9 +60,9 @@ export function loginFix(name: string): string {
 export async function survey(home: Home, name: string): Promise<Survey> {
   const path = findProgram(home, name);
   const profile = homeProfile(name);
-  const store = profile && (await findLogin(home, name, profile, pickVariables(process.env, loginLocations(name))));
-  const login = store?.name ?? findHarness(name).keys.find((key) => process.env[key]) ?? null;
-  return { name, path, login, hasSubscription: store !== undefined, nodeFix: nodeFix(name, path) };
+  const found = profile && (await findLogin(home, name, profile, pickVariables(process.env, loginLocations(name))));
+  const login = found?.store.name ?? findHarness(name).keys.find((key) => process.env[key]) ?? null;
+  return { name, path, login, hasSubscription: found !== undefined, nodeFix: nodeFix(name, path) };
 }
 
 export function surveyAll(home: Home): Promise<Survey[]> {
