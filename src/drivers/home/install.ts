@@ -12,12 +12,14 @@ export function installFolder(home: Home, harness: string, { version }: Pin): st
   return join(home.root, "harnesses", harness, version);
 }
 
-async function npm(folder: string, ...args: string[]): Promise<void> {
+async function npm(folder: string, args: string[], variables = {}): Promise<void> {
   const flags = ["--prefix", folder, "--no-audit", "--no-fund", "--loglevel=error"];
-  await promisify(execFile)("npm", [...args, ...flags], { cwd: folder }).catch((cause) => {
-    const reason = cause.code === "ENOENT" ? "npm is not on PATH." : cause.stderr.trim();
-    throw new BulldogError("install_failed", `The install failed: ${reason}`, { cause });
-  });
+  await promisify(execFile)("npm", [...args, ...flags], { cwd: folder, env: { ...process.env, ...variables } }).catch(
+    (cause) => {
+      const reason = cause.code === "ENOENT" ? "npm is not on PATH." : cause.stderr.trim();
+      throw new BulldogError("install_failed", `The install failed: ${reason}`, { cause });
+    },
+  );
 }
 
 /** Installs a pinned release whole or not at all. None of its code runs before its hash has been checked. */
@@ -27,14 +29,15 @@ export async function install(pin: Pin, folder: string): Promise<void> {
   const draft = await mkdtemp(`${folder}-`);
   try {
     await writeFile(join(draft, "package.json"), JSON.stringify({ dependencies: { [pin.package]: pin.version } }));
-    await npm(draft, "install", "--ignore-scripts", "--package-lock", "--include=optional");
+    await npm(draft, ["install", "--ignore-scripts", "--package-lock", "--include=optional"]);
     // npm has checked each tarball against the hash that it records here.
     const lock = JSON.parse(await readFile(join(draft, "package-lock.json"), "utf8"));
     if (lock.packages[`node_modules/${pin.package}`]?.integrity !== pin.integrity) {
       const message = `The registry's ${pin.package} ${pin.version} is not the pinned release, so nothing was installed.`;
       throw new BulldogError("install_failed", message);
     }
-    if (pin.needsScript) await npm(draft, "rebuild", pin.package, "--ignore-scripts=false");
+    const variables = pin.scriptFolder && { [pin.scriptFolder]: join(draft, "home") };
+    if (pin.needsScript) await npm(draft, ["rebuild", pin.package, "--ignore-scripts=false"], variables);
     // Another install of the same release may have finished first.
     await rename(draft, folder).catch((error) => existsSync(folder) || Promise.reject(error));
   } finally {

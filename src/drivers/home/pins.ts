@@ -9,6 +9,8 @@ export interface Pin {
   node?: string;
   /** Its install script puts the binary in place. */
   needsScript?: true;
+  /** The variable that keeps that script out of the user's home. */
+  scriptFolder?: string;
 }
 
 export const PINS: Record<string, Pin> = {
@@ -44,6 +46,8 @@ export const PINS: Record<string, Pin> = {
     package: "@xai-official/grok",
     version: "1.0.41",
     integrity: "sha512-eRAK7JzMb/sHVfj8VtLJ26LFqVwiI+PPp6lIMxtN/Ys+/AU5XvE20liO2iDitVw4kAlC5iziomgnemGuy/QAPw==",
+    needsScript: true,
+    scriptFolder: "GROK_HOME",
   },
   copilot: {
     package: "@github/copilot",

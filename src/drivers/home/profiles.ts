@@ -144,6 +144,12 @@ const HOMES: Record<string, HomeProfile> = {
     variable: "GROK_HOME",
     base: ".grok",
     clears: [".grok/config.toml"],
+    env: {
+      GROK_DISABLE_AUTOUPDATER: "1",
+      GROK_TELEMETRY_ENABLED: "false",
+      GROK_TELEMETRY_TRACE_UPLOAD: "false",
+      GROK_FEEDBACK_ENABLED: "false",
+    },
     login: {
       file: "auth.json",
       reach: { variable: "GROK_AUTH_PATH", namesFile: true },

@@ -18,6 +18,8 @@ import { type MessageInfo, messageInfo, providerError, Transcript } from "./tran
 const RECONNECT_MS = 250;
 /** OpenCode would sit out a provider's limit, however long. Past this, the wait is Bulldog's. */
 const MAX_RETRY_WAIT_MS = 60_000;
+/** OpenCode would compact and try again for ever. */
+const MAX_FRUITLESS_COMPACTIONS = 2;
 const UNREAD = "Act on the message above.";
 
 const identified = z.object({ id: z.string() });
@@ -163,6 +165,10 @@ export class OpenCodeSession implements NativeSession {
   #readInfo(info: MessageInfo): void {
     const isSubagent = info.sessionID !== this.id;
     this.#transcript.message(info, isSubagent);
+    if (this.#transcript.fruitlessCompactions > MAX_FRUITLESS_COMPACTIONS) {
+      const failure = { code: "provider_context", message: "The request is too long even after compaction." };
+      void this.#stop({ state: "failed", failure });
+    }
     if (isSubagent || !info.modelID) return;
     const effective = `${info.providerID}/${info.modelID}`;
     if (!this.#wanted) this.model = effective;
@@ -183,7 +189,7 @@ export class OpenCodeSession implements NativeSession {
     const children = z.array(identified).parse(await list(`/session/${this.id}/children`));
     const messages = await Promise.all([this, ...children].map(({ id }) => list(`/session/${id}/message`)));
     for (const { info, parts } of z.array(message).parse(messages.flat())) {
-      this.#transcript.message(info, info.sessionID !== this.id);
+      if (info.time.created >= this.#transcript.since) this.#readInfo(info);
       for (const part of parts) this.#transcript.part(part, "poll");
     }
     if (!this.#turn) return;

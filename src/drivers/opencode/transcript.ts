@@ -77,11 +77,13 @@ const OPERATIONS = new Map<string, ToolCall["operation"]>([
 const STATUSES = { running: "running", completed: "completed", error: "failed" } as const;
 
 export class Transcript {
+  /** How often the conversation was compacted since the model last answered. */
+  fruitlessCompactions = 0;
   readonly #activity: Activity;
   readonly #sink: SessionSink;
   readonly #toolPrefix: string;
   /** Earlier messages belong to earlier runs. */
-  readonly #since = Date.now();
+  readonly since = Date.now();
   /** This run's replies, and whether each is shown or only charged. */
   readonly #replies = new Map<string, { isShown: boolean }>();
   /** Parts under way: how much of their text was sent, and whether the stream has carried all of it. */
@@ -95,9 +97,11 @@ export class Transcript {
   }
 
   message({ id, role, time, summary }: MessageInfo, isSubagent: boolean): void {
-    if (role !== "assistant" || time.created < this.#since || this.#replies.has(id)) return;
+    if (role !== "assistant" || time.created < this.since || this.#replies.has(id)) return;
     this.#replies.set(id, { isShown: !isSubagent && summary !== true });
-    if (summary === true && !isSubagent) this.#activity.compacted();
+    if (summary !== true || isSubagent) return;
+    this.fruitlessCompactions += 1;
+    this.#activity.compacted();
   }
 
   /** Deltas were lost. Later ones would leave a hole, so the rest of each text waits for its final snapshot. */
@@ -116,6 +120,7 @@ export class Transcript {
     const { data } = part.safeParse(given);
     const reply = data && this.#replies.get(data.messageID);
     if (!reply || this.#done.has(data.id)) return;
+    if (data.type === "step-finish" && reply.isShown) this.fruitlessCompactions = 0;
     if (data.type === "step-finish") this.#charge(data);
     else if (!reply.isShown) return;
     else if (data.type === "tool") this.#tool(data);

@@ -14,6 +14,7 @@ interface Context {
 interface Pi {
   registerMcpServer(name: string, config: object): void;
   registerProvider(name: string, config: object): void;
+  getThinkingLevel(): string;
   on<Event>(name: string, handler: (event: Event, context: Context) => unknown): void;
 }
 
@@ -26,15 +27,28 @@ export default function extend(pi: Pi): void {
   pi.registerMcpServer(tools.name, { url: tools.url, headers, exposure: "direct", timeout: TOOL_TIMEOUT_SECONDS });
   if (endpoint) {
     const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+    // Many endpoints refuse these, so reasoning is spoken of only to switch it off.
+    const compat = { supportsDeveloperRole: false, supportsReasoningEffort: false };
     const limits = { contextWindow: 128_000, maxTokens: 16_384 };
     pi.registerProvider("bulldog", {
       baseUrl: endpoint.baseUrl,
       api: "openai-completions",
       apiKey: process.env.OPENAI_API_KEY ? "$OPENAI_API_KEY" : "none",
       models: [
-        { id: endpoint.model, name: endpoint.model, reasoning: false, input: ["text", "image"], cost, ...limits },
+        {
+          id: endpoint.model,
+          name: endpoint.model,
+          reasoning: true,
+          input: ["text", "image"],
+          compat,
+          cost,
+          ...limits,
+        },
       ],
     });
+    pi.on<{ payload: object }>("before_provider_request", ({ payload }) =>
+      pi.getThinkingLevel() === "off" ? { ...payload, reasoning_effort: "none" } : undefined,
+    );
   }
   // Pi's own events tell of a provider's error only in words.
   pi.on<{ status: number; headers: Record<string, string> }>("after_provider_response", (response, { ui }) =>
