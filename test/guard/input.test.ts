@@ -88,7 +88,7 @@ describe.each(ENGINES)("on %s", (engine) => {
       }
       await say(text);
       const chunk = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: "<#>" } };
-      const line = JSON.stringify({ jsonrpc: "2.0", method: "session/update", params: { update: chunk } });
+      const line = JSON.stringify({ jsonrpc: "2.0", method: "session/update", params: { sessionId: "s", update: chunk } });
       await write(Buffer.from(line.replace("#", "\\xff") + "\\r\\n", "latin1"));
       await write("null\\n{broken\\n" + '{"method":"new/thing","params":' + "[".repeat(1e5) + "]".repeat(1e5) + "}\\n");
       await write("x".repeat(33 * 2 ** 20) + "\\n");
@@ -104,7 +104,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     const log = (await world.bulldog(["events", issue.runId, "--json"])).stdout;
     const events = await world.events(issue.key);
     const payloads = (type) => events.filter(({ eventType }) => eventType === type).map(({ payload }) => payload);
-    expect(textOf(events) === `${AWKWARD}<\ufffd>${"y".repeat(5_000_000)}`).toBe(true);
+    expect(textOf(events).replace(/y+/g, (run) => `y×${run.length}`)).toBe(`${AWKWARD}<\ufffd>y×5000000`);
     expect(payloads("turn.started")[0].prompt).toContain("Fix\u0000it");
     expect(payloads("run.result.proposed")[0].summary).toBe(AWKWARD);
     expect(payloads("item.completed").at(-1).receipt.output).toBe("a\u0000b\ufffd");

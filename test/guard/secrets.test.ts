@@ -74,6 +74,9 @@ test("no canary reaches the agent, and a granted secret reaches nothing but the 
 
   const again = await world.json(["reject", issue.key, `Try ${GRANTED_LINES[1]} and ${KEY}`]);
   expect(JSON.stringify(await world.events(issue.key))).toContain("Try [redacted] and [redacted]");
+  await world.bulldog(["say", issue.key, `Or else ${GRANTED_LINES[0]}`]);
+  await world.bulldog(["wait", issue.key]);
+  expect(JSON.stringify(await world.events(issue.key))).toContain("Or else [redacted]");
   expect(issue.stderr + again.stderr).not.toContain(GRANTED_LINES[0]);
   await expectNowhere(world, issue, [...forbidden, ...GRANTED_LINES, KEY, /bdtool_[\w-]+/.exec(seen)[0]]);
 });
