@@ -2,13 +2,15 @@
 
 /** What every reply says that it used. Of the input, 40 tokens are cached. */
 export const REPLY_USAGE = { input: 100, cached: 40, output: 20 } as const;
-const { input, cached, output } = REPLY_USAGE;
+const { cached, output } = REPLY_USAGE;
 
 export interface Answer {
   id: string;
   model: string;
   thought?: string;
   text?: string;
+  /** In place of the usual count, to make a harness think that its context is full. */
+  inputTokens?: number;
   call?: { name: string; namespace?: string; input: Record<string, unknown> };
 }
 
@@ -17,7 +19,7 @@ type Frames = Generator<Record<string, unknown> | string>;
 
 const words = (text = ""): string[] => text.split(/(?<= )/).filter(Boolean);
 
-function* responses({ id, model, thought, text, call }: Answer): Frames {
+function* responses({ id, model, thought, text, call, inputTokens: input = REPLY_USAGE.input }: Answer): Frames {
   const response = { id: `resp_${id}`, model, created_at: 1 };
   let index = 0;
   function* item(opening: object, whole: object, deltas: Record<string, unknown>[] = []): Frames {
@@ -53,7 +55,7 @@ function* responses({ id, model, thought, text, call }: Answer): Frames {
   yield { type: "response.completed", response: { ...response, status: "completed", usage } };
 }
 
-function* chat({ id, model, thought, text, call }: Answer): Frames {
+function* chat({ id, model, thought, text, call, inputTokens: input = REPLY_USAGE.input }: Answer): Frames {
   const envelope = { id: `chat_${id}`, object: "chat.completion.chunk", created: 1, model };
   const chunk = (delta: object, end: string | null = null): Record<string, unknown> => ({
     ...envelope,
@@ -77,7 +79,7 @@ function* chat({ id, model, thought, text, call }: Answer): Frames {
   yield "[DONE]";
 }
 
-function* messages({ id, model, thought, text, call }: Answer): Frames {
+function* messages({ id, model, thought, text, call, inputTokens: input = REPLY_USAGE.input }: Answer): Frames {
   let index = 0;
   function* block(opening: object, deltas: object[]): Frames {
     yield { type: "content_block_start", index, content_block: opening };
@@ -107,7 +109,7 @@ function* messages({ id, model, thought, text, call }: Answer): Frames {
   yield { type: "message_stop" };
 }
 
-function* gemini({ model, thought, text, call }: Answer): Frames {
+function* gemini({ model, thought, text, call, inputTokens: input = REPLY_USAGE.input }: Answer): Frames {
   const chunk = (part: object, finishReason?: string): Record<string, unknown> => ({
     modelVersion: model,
     candidates: [{ index: 0, content: { role: "model", parts: [part] }, finishReason }],

@@ -10,7 +10,7 @@ export { REPLY_USAGE, type Refusal } from "./model-dialects.ts";
 export const SCRIPTED_MODEL = "scripted-1";
 
 /** One answer of the model: a reasoning summary, some text and a tool call, or an error in their place. */
-export interface Reply extends Pick<Answer, "thought" | "text"> {
+export interface Reply extends Pick<Answer, "thought" | "text" | "inputTokens"> {
   /** Calls the offered tool whose name ends in `name`, since each harness puts its own prefix on MCP tools. */
   call?: Answer["call"];
   /** Calls whichever shell tool the harness offers. */
@@ -61,7 +61,7 @@ function listTools(offered: OfferedTool[] = [], namespace?: string): ModelReques
 
 function callOf({ call, shell }: Reply, { tools }: ModelRequest): Answer["call"] {
   if (call) {
-    const offered = tools.find(({ name }) => name.endsWith(call.name));
+    const offered = tools.find(({ name }) => name === call.name) ?? tools.find(({ name }) => name.endsWith(call.name));
     if (offered || !tools.some(({ name }) => name === "use_tool")) return { ...call, ...offered };
     // Grok reaches every MCP tool through this one.
     return { name: "use_tool", input: { tool_name: `paperclip__${call.name}`, tool_input: call.input } };
@@ -75,7 +75,7 @@ function callOf({ call, shell }: Reply, { tools }: ModelRequest): Answer["call"]
 }
 
 function respond(response: ServerResponse, dialect: Dialect, request: ModelRequest, reply: Reply): void {
-  const { refuse, status, thought, text, headers } = reply;
+  const { refuse, status, thought, text, inputTokens, headers } = reply;
   if (refuse || status) {
     const [code, kind, message] = refuse ? dialect.refusals[refuse] : [status ?? 500, "api_error", text ?? "Refused."];
     const body = dialect.error(code, kind, message) as { error: object };
@@ -90,7 +90,14 @@ function respond(response: ServerResponse, dialect: Dialect, request: ModelReque
   }
   const id = crypto.randomUUID().replaceAll("-", "");
   response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const frame of dialect.stream({ id, model: request.model, thought, text, call: callOf(reply, request) })) {
+  for (const frame of dialect.stream({
+    id,
+    model: request.model,
+    thought,
+    text,
+    inputTokens,
+    call: callOf(reply, request),
+  })) {
     if (typeof frame === "string") response.write(`data: ${frame}\n\n`);
     else response.write(`${frame.type ? `event: ${frame.type}\n` : ""}data: ${JSON.stringify(frame)}\n\n`);
   }

@@ -23,6 +23,7 @@ const TARGETS = {
       question: call("AskUserQuestion", {
         questions: [{ question: "Which?", header: "Colour", multiSelect: false, options }],
       }),
+      leavePlan: call("ExitPlanMode", { plan: "My plan" }),
       subagent: call("Agent", { ...task, subagent_type: "general-purpose", run_in_background: false }),
     },
   },
@@ -53,7 +54,7 @@ const TARGETS = {
   grok: {
     program: "grok",
     calls: {
-      write: (path) => ({ call: { name: "write", input: { file_path: path, content: "x" } } }),
+      write: (path) => call("write", { file_path: path, content: "x" }),
       plan: call("todo_write", { todos: [{ id: "1", content: "Look", status: "in_progress" }] }),
       subagent: call("spawn_subagent", { ...task, subagent_type: "general-purpose", background: false }),
     },

@@ -27,7 +27,7 @@ export function createAcpBackend(
   return {
     kind: "acp",
     openSession(input) {
-      const updates = new Updates(input.sink, launch.place.cwd, profile);
+      const updates = new Updates(input.sink, launch, profile);
       let toSdk: ReadableStreamDefaultController<AnyMessage> | undefined;
       const incoming = new ReadableStream<AnyMessage>({
         start(controller) {

@@ -12,6 +12,11 @@ export interface AcpProfile extends Partial<Pick<Harness, "program" | "keys" | "
   /** How the model is named at the start. With neither, it is chosen over the protocol. */
   modelFlag?: string;
   modelVariable?: string;
+  /**
+   * Set for a harness whose sessions show a nickname for their model. A model whose id matches is then checked
+   * against each answer instead, and any other is an alias that the harness is meant to resolve.
+   */
+  fullModelId?: RegExp;
   /** The variables that point the harness at another endpoint. */
   endpoint?(url: string): Variables;
   /** The `authenticate` method to call before a session opens. */
@@ -20,6 +25,8 @@ export interface AcpProfile extends Partial<Pick<Harness, "program" | "keys" | "
   meta?(launch: HarnessLaunch): Record<string, unknown>;
   /** The session mode for each work mode. It must be one in which the harness asks before it acts. */
   modes?: Partial<Record<WorkMode, string>>;
+  /** A mode for standard work under `approve-all`, where approving each request is not enough. */
+  openMode?: string;
   /** How the usage that ends a turn is counted, where that is not for the turn alone and without cached input. */
   usage?: { includesCached?: true; perProcess?: true };
   /** Matches text that is the harness's and not the model's. A turn whose last word is an `error` has failed. */
@@ -37,8 +44,9 @@ export const ACP_PROFILES: Record<string, AcpProfile> = {
     program: "claude-agent-acp",
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     reportsCost: true,
-    // With tool search on, Bulldog's tools are left out of the offered list.
-    env: { ENABLE_TOOL_SEARCH: "false" },
+    // Left alone, it hides Bulldog's tools behind a search, and swaps an older model for the newest.
+    env: { ENABLE_TOOL_SEARCH: "false", CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP: "1" },
+    fullModelId: /^claude-/,
     modelVariable: "ANTHROPIC_MODEL",
     endpoint: (url) => ({ ANTHROPIC_BASE_URL: withoutVersion(url) }),
     meta: ({ permissions = "approve-all" }) => ({
@@ -58,7 +66,10 @@ export const ACP_PROFILES: Record<string, AcpProfile> = {
     args: ["--acp"],
     modelFlag: "--model",
     endpoint: (url) => ({ GOOGLE_GEMINI_BASE_URL: withoutVersion(url) }),
-    modes: { standard: "default", plan: "plan", ask: "default" },
+    // Its own plan mode would withhold Bulldog's tools.
+    modes: { standard: "default", plan: "default", ask: "default" },
+    // In any other, it denies its subagents without asking.
+    openMode: "yolo",
     usage: { includesCached: true },
     toolName: ({ toolCallId }) => toolCallId.split("__")[0],
     subagentTools: ["invoke_agent"],

@@ -36,7 +36,11 @@ export interface Asker {
 
 async function permit({ launch, sink, updates }: Asker, params: unknown): Promise<object> {
   const { toolCall, options } = permission.parse(params);
+  // A request to leave plan mode holds the plan itself.
+  const plan = toolCall.kind === "switch_mode" && toolCall.content?.[0]?.content?.text;
+  if (plan) updates.activity.text(toolCall.toolCallId, plan);
   const allows = await isAllowed(launch, sink, updates.calls.action(toolCall));
+  updates.turn.wasDenied ||= !allows;
   // Option ids differ between agents, and their kinds do not. Leave for always would outlive a narrower mode.
   const widest = (launch.permissions ?? "approve-all") === "approve-all" ? ["allow_always"] : [];
   const kinds = allows ? ["allow_once", ...widest] : ["reject_once"];

@@ -1,13 +1,13 @@
 import * as acp from "@agentclientprotocol/sdk";
 import { VERSION } from "../../host/install.ts";
-import type { NativeSession, OpenSessionInput, ToolEndpoint, TurnOutcome } from "../../protocol/backend.ts";
+import type { NativeSession, OpenSessionInput, ToolEndpoint } from "../../protocol/backend.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { providerFailure } from "../failures.ts";
 import type { HarnessProcess } from "../process.ts";
-import { classify, failAs } from "./errors.ts";
+import { failAs } from "./errors.ts";
 import type { AcpProfile } from "./profiles.ts";
 import { type Asker, REQUESTS } from "./requests.ts";
 import { currentModel, type Opened, selectMode, selectModel } from "./settings.ts";
+import { converse } from "./turns.ts";
 
 export interface AcpWire extends Asker {
   harness: HarnessProcess;
@@ -53,53 +53,6 @@ async function startOrLoad(
   return { ...loaded, sessionId };
 }
 
-function outcomeOf({ stopReason }: acp.PromptResponse, error: string | undefined): TurnOutcome {
-  if (stopReason === "cancelled") return { state: "interrupted" };
-  if (error) return { state: "failed", failure: providerFailure({ message: error }) };
-  if (stopReason !== "refusal") return { state: "completed" };
-  return { state: "failed", failure: { code: "provider_refused", message: "The model refused to go on." } };
-}
-
-function converse(
-  agent: acp.ClientContext,
-  { harness, updates }: AcpWire,
-  sessionId: string,
-  steers: boolean,
-): Pick<NativeSession, "runTurn" | "steer" | "interrupt"> {
-  const say = (text: string): acp.PromptRequest => ({ sessionId, prompt: [{ type: "text", text }] });
-  const whileAlive = <T>(answer: Promise<T>): Promise<T> =>
-    Promise.race([answer, harness.ended.then((error) => Promise.reject(error))]);
-  let isInterrupted = false;
-  const runTurn = async (text: string): Promise<TurnOutcome> => {
-    isInterrupted = false;
-    let used: unknown;
-    try {
-      const response = await whileAlive(agent.request("session/prompt", say(text)));
-      used = (response as { usage?: unknown }).usage ?? response._meta?.usage;
-      const outcome = outcomeOf(response, updates.takeError());
-      // Some agents end a cancelled turn as they end any other.
-      return isInterrupted ? { state: "interrupted" } : outcome;
-    } catch (error) {
-      return { state: "failed", failure: classify(error) };
-    } finally {
-      updates.usage.settle(used);
-      updates.activity.end();
-    }
-  };
-  // Left to itself, the agent would start a turn of its own with text that comes too late.
-  const _meta = { steering: { idleBehavior: "promptRequired" } };
-  const steer = (text: string): Promise<boolean> =>
-    whileAlive(agent.request("_session/steering", { ...say(text), _meta })).then(
-      (answer) => (answer as { outcome?: string } | null)?.outcome === "injected",
-      () => false,
-    );
-  const interrupt = (): Promise<void> => {
-    isInterrupted = true;
-    return agent.notify("session/cancel", { sessionId });
-  };
-  return { runTurn, interrupt, ...(steers && { steer }) };
-}
-
 export async function openAcpSession(wire: AcpWire, { tools, resumeId }: OpenSessionInput): Promise<NativeSession> {
   const { launch, profile } = wire;
   const agent = connect(wire);
@@ -115,8 +68,8 @@ export async function openAcpSession(wire: AcpWire, { tools, resumeId }: OpenSes
   const setting = { cwd: launch.place.cwd, mcpServers, _meta: profile.meta?.(launch) };
   const opened = await startOrLoad(agent, setting, resumeId);
   const { model } = launch.agent;
-  if (model) await selectModel(agent, opened, model, Boolean(profile.modelFlag ?? profile.modelVariable));
-  await selectMode(agent, opened, profile.modes?.[launch.workMode ?? "standard"]);
+  if (model) await selectModel(agent, opened, profile, model);
+  await selectMode(agent, opened, profile, launch);
   wire.updates.sessionId = opened.sessionId;
   const steers = (_meta?.steering as { supported?: boolean } | undefined)?.supported === true;
   return {
@@ -124,7 +77,7 @@ export async function openAcpSession(wire: AcpWire, { tools, resumeId }: OpenSes
     model: model ?? currentModel(opened) ?? null,
     version: String(agentInfo?.version || _meta?.agentVersion || "unknown"),
     canResume,
-    ...converse(agent, wire, opened.sessionId, steers),
+    ...converse(agent, wire.harness, wire.updates, opened.sessionId, steers),
     close: wire.harness.close,
   };
 }

@@ -1,7 +1,9 @@
 // Puts a session that has just opened on the run's model and mode.
 import type { ClientContext, NewSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
 import { wrongModel } from "../failures.ts";
+import type { HarnessLaunch } from "../harnesses.ts";
 import { failAs } from "./errors.ts";
+import type { AcpProfile } from "./profiles.ts";
 
 /** `models` is how agents named their model before ACP had configuration options. */
 export type Opened = NewSessionResponse & { models?: { currentModelId?: string } };
@@ -13,16 +15,16 @@ export function currentModel({ configOptions, models }: Opened): string | undefi
   return (modelOption(configOptions)?.currentValue as string | undefined) ?? models?.currentModelId;
 }
 
-/** `isNamed` says that the harness was given the model as it started. */
 export async function selectModel(
   agent: ClientContext,
   opened: Opened,
+  profile: AcpProfile,
   model: string,
-  isNamed: boolean,
 ): Promise<void> {
   const { sessionId, configOptions } = opened;
   const current = currentModel(opened);
-  if (current === model || (isNamed && current === undefined)) return;
+  const wasNamed = profile.modelFlag ?? profile.modelVariable;
+  if (current === model || profile.fullModelId || (wasNamed && current === undefined)) return;
   const refused = failAs("provider_model", `The agent did not take the model ${model}. `);
   const configId = modelOption(configOptions)?.id;
   if (!configId) return void (await agent.request("session/set_model", { sessionId, modelId: model }).catch(refused));
@@ -31,7 +33,15 @@ export async function selectModel(
   if (effective !== model) throw wrongModel(model, effective);
 }
 
-export async function selectMode(agent: ClientContext, { sessionId, modes }: Opened, modeId?: string): Promise<void> {
+export async function selectMode(
+  agent: ClientContext,
+  { sessionId, modes }: Opened,
+  profile: AcpProfile,
+  { workMode = "standard", permissions = "approve-all" }: HarnessLaunch,
+): Promise<void> {
+  const isOpen = workMode === "standard" && permissions === "approve-all";
+  const open = isOpen ? modes?.availableModes.find(({ id }) => id === profile.openMode) : undefined;
+  const modeId = open?.id ?? profile.modes?.[workMode];
   if (modeId === undefined || modeId === modes?.currentModeId) return;
   const refused = failAs("mode_unsupported", `The agent did not take the mode ${modeId}. `);
   await agent.request("session/set_mode", { sessionId, modeId }).catch(refused);

@@ -2,7 +2,10 @@
 // an update that has anything it does not know.
 import * as z from "zod";
 import type { SessionSink } from "../../protocol/backend.ts";
+import { deferred } from "../../protocol/deferred.ts";
 import { Activity } from "../activity.ts";
+import { wrongModel } from "../failures.ts";
+import type { HarnessLaunch } from "../harnesses.ts";
 import type { Message } from "../process.ts";
 import type { AcpProfile } from "./profiles.ts";
 import { block, maybe, ToolCalls, toolFields } from "./tool-calls.ts";
@@ -33,23 +36,39 @@ const update = z.discriminatedUnion("sessionUpdate", [
 ]);
 
 /** Claude sends one for each block of an answer, all with the same usage. */
-const claudeAnswer = z.object({ message: z.object({ id: z.string(), usage: requestUsage }) });
+const claudeAnswer = z.object({
+  parent_tool_use_id: z.string().nullish(),
+  message: z.object({ id: z.string(), model: z.string(), usage: requestUsage }),
+});
+
+/** What the stop reason of a turn does not tell. */
+export interface TurnFacts {
+  /** An error that the harness gave as its last word. */
+  error?: string;
+  wasDenied?: boolean;
+  wasInterrupted?: boolean;
+}
 
 export class Updates {
   /** Unset while a conversation loads, which replays as updates what earlier runs have already stored. */
   sessionId: string | undefined;
+  turn: TurnFacts = {};
+  /** Rejects once another model answers in place of the one that was named. */
+  readonly substituted = deferred<never>();
   readonly activity: Activity;
   readonly calls: ToolCalls;
   readonly usage: TurnUsage;
   readonly #sink: SessionSink;
   readonly #profile: AcpProfile;
   readonly #answers = new Set<string>();
-  #error: string | undefined;
+  readonly #model: string | undefined;
 
-  constructor(sink: SessionSink, cwd: string, profile: AcpProfile) {
+  constructor(sink: SessionSink, { agent, place }: HarnessLaunch, profile: AcpProfile) {
     this.#sink = sink;
     this.#profile = profile;
-    this.activity = new Activity(sink, cwd);
+    this.activity = new Activity(sink, place.cwd);
+    // A suffix such as [1m] picks a context size, and is no part of the id.
+    if (profile.fullModelId?.test(agent.model ?? "")) this.#model = agent.model?.replace(/\[.*\]$/, "");
     this.calls = new ToolCalls(this.activity, profile);
     this.usage = new TurnUsage(sink, profile);
   }
@@ -57,7 +76,7 @@ export class Updates {
   read({ method, params }: Message): void {
     const { sessionId, update: change, message } = (params ?? {}) as Message;
     if (this.sessionId === undefined || sessionId !== this.sessionId) return;
-    if (method === "_claude/sdkMessage") this.#charge(message);
+    if (method === "_claude/sdkMessage") this.#readAnswer(message);
     const { data } = update.safeParse(change);
     switch (data?.sessionUpdate) {
       case "agent_message_chunk":
@@ -68,7 +87,7 @@ export class Updates {
         break;
       case "tool_call":
       case "tool_call_update":
-        this.#error = undefined;
+        this.turn.error = undefined;
         this.calls.update(data);
         break;
       case "plan":
@@ -87,24 +106,20 @@ export class Updates {
     }
   }
 
-  /** The error that the harness gave as its last word in this turn, if it did. */
-  takeError(): string | undefined {
-    const error = this.#error;
-    this.#error = undefined;
-    return error;
-  }
-
   #say(messageId: string, text: string): void {
     const notice = this.#profile.notice?.exec(text);
     if (notice) this.activity.note(text);
     else this.activity.text(messageId, text);
-    if (!notice || notice.groups?.error) this.#error = notice ? text : undefined;
+    if (!notice || notice.groups?.error) this.turn.error = notice ? text : undefined;
   }
 
-  #charge(message: unknown): void {
-    const answer = claudeAnswer.safeParse(message).data?.message;
-    if (!answer || this.#answers.has(answer.id)) return;
-    this.#answers.add(answer.id);
-    this.usage.add(answer.usage);
+  #readAnswer(raw: unknown): void {
+    const { message, parent_tool_use_id: isSubagent } = claudeAnswer.safeParse(raw).data ?? {};
+    // Claude puts its own error messages as answers of no model.
+    if (!message || message.model === "<synthetic>" || this.#answers.has(message.id)) return;
+    this.#answers.add(message.id);
+    this.usage.add(message.usage);
+    if (this.#model && !isSubagent && !message.model.includes(this.#model))
+      this.substituted.reject(wrongModel(this.#model, message.model));
   }
 }

@@ -18,6 +18,7 @@ const CASES: Record<string, (rig: Rig) => Promise<string>> = {
   "file changes": reports.fileChange,
   plans: reports.plan,
   subagents: reports.subagent,
+  compaction: reports.compaction,
   "usage totals": reports.usage,
   "resume after a kill": control.resumeAfterKill,
   interrupt: control.interrupt,

@@ -123,6 +123,11 @@ export async function planMode(rig: Rig): Promise<string> {
   const session = await rig.open({ workMode: "plan" });
   await converse(rig, session, [call("leave_note"), FINISH, DONE]);
   assert.deepEqual(rig.called, ["leave_note", "paperclip_finish"]);
+  const { leavePlan } = rig.target.calls ?? {};
+  if (leavePlan) {
+    await converse(rig, session, [leavePlan, DONE]);
+    assert.match(rig.text, /My plan/);
+  }
   return /plan mode/i.test(rig.lastRequest.replaceAll(/"description":"(\\.|[^"\\])*"/g, ""))
     ? "its own mode"
     : "sandbox";

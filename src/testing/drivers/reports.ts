@@ -53,6 +53,18 @@ export async function subagent(rig: Rig): Promise<string> {
   return "yes";
 }
 
+export async function compaction(rig: Rig): Promise<string> {
+  const session = await rig.open();
+  for (const inputTokens of [undefined, undefined, 2_000_000, undefined]) {
+    rig.model.script([
+      { ...DONE, inputTokens },
+      ...Array.from({ length: 8 }, () => ({ text: "A summary. ".repeat(80) })),
+    ]);
+    await session.runTurn("Go on.");
+  }
+  return rig.payloads("context.compacted").length > 0 ? "yes" : "not observed";
+}
+
 export async function usage(rig: Rig): Promise<string> {
   const { input, cached, output } = REPLY_USAGE;
   const expectRequests = (count: number): void => {

@@ -35,6 +35,8 @@ export interface DriverTarget {
     question?: Reply;
     /** Gives a subagent a task and waits for it. */
     subagent?: Reply;
+    /** Asks to leave plan mode with the plan "My plan". */
+    leavePlan?: Reply;
     /** Sets a plan whose one step is "Look". */
     plan?: Reply;
   };
