@@ -30,6 +30,7 @@ export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof l
   fallback?: string[];
   mode?: WorkMode;
   permissions?: PermissionMode;
+  reasoning?: boolean;
   after?: string[];
   withhold?: string[];
   env?: string[];
@@ -78,9 +79,9 @@ async function readTask(given: string | undefined, file: string | undefined): Pr
   return task;
 }
 
-function requireAbleAgents({ agent, fallback, mode, permissions, sandbox, limits }: IssueSpec): void {
+function requireAbleAgents({ agent, fallback, mode, permissions, reasoning, sandbox, limits }: IssueSpec): void {
   for (const each of [agent, ...fallback]) {
-    requireSupport(each.harness, { workMode: mode, permissions, isSandboxed: sandbox === "auto" });
+    requireSupport(each.harness, { workMode: mode, permissions, reasoning, isSandboxed: sandbox === "auto" });
     if (limits.maxCostUsd) requireCost(each, "--max-cost");
   }
 }
@@ -119,6 +120,7 @@ export async function buildRequest(
     fallback: others.map(({ agent }) => agent),
     mode: options.mode,
     permissions: options.permissions,
+    reasoning: options.reasoning === false ? "off" : undefined,
     after: options.after,
     withhold: options.withhold,
     workspace: { repository: repository.root, subfolder: repository.subfolder, storeId: repository.storeId, base },

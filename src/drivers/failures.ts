@@ -21,11 +21,12 @@ const CAUSES: Record<string, unknown[]> = {
 
 /**
  * The last resort, for harnesses that pass on nothing but words and for providers that answer 400 to several
- * causes. This is the only place where a failure is told by its text.
+ * causes. This is the only place where a failure is told by its text. A quota parks a whole account, so the
+ * bare word is not enough for it.
  */
 const WORDS: Record<string, RegExp> = {
   provider_context: /context[ _](window|length|limit)|prompt (is|as) too long|input token count.* exceeds/i,
-  provider_quota: /(^|HTTP |status:? |Error: )(402|429)\b|quota|(rate|usage)[ _]limit/i,
+  provider_quota: /(^|HTTP |status:? |Error: )(402|429)\b|exceeded your current quota|hit (a|your) .{0,20}(rate|usage) limit/i,
   provider_login: /(^|HTTP |status:? |Error: )401\b|API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
   provider_model: /model\b.{0,200}\b(not found|does not exist|not supported|not available)|model_not_found/i,
 };

@@ -72,6 +72,8 @@ export const issueSpec = z.strictObject({
   /** Agents to move to, in order, while the account is out of quota. */
   fallback: z.array(agentSpec).max(10).default([]),
   mode: workMode.default("standard"),
+  /** Holds for the issue's first turn only. */
+  reasoning: z.literal("off").optional(),
   permissions: permissionMode.default("approve-all"),
   /** Claims that its runs, and those of the issues it delegates, do not hold. */
   withhold: z.array(claim).default([]),

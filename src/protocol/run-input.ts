@@ -33,6 +33,8 @@ export const sessionInput = z.strictObject({
   grant: z.strictObject({ mode: workMode, withhold: z.array(claim) }).optional(),
   /** What people have said that the agent has yet to read. */
   unread: z.array(z.strictObject({ messageId: id, text: z.string() })).optional(),
+  /** Holds for the run's first turn only. */
+  reasoning: z.literal("off").optional(),
   timeoutMs: natural,
   tokensLeft: natural,
   costLeftUsd: z.number().optional(),

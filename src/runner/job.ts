@@ -162,7 +162,8 @@ class Job {
     const { backend, preface } = await equip(driver, launch, this.#site, this.#events.redactor);
     const news = await this.#agentRoom.absorb(this.#context.input.contributions ?? []);
     const update = [...news, session.envelope.update].filter(Boolean).join("\n\n") || null;
-    const input = { ...session, envelope: { update, brief: [...preface, brief].join("\n\n") } };
+    const reasoning = session.envelope.update === null ? spec.reasoning : undefined;
+    const input = { ...session, reasoning, envelope: { update, brief: [...preface, brief].join("\n\n") } };
     const { port, checkpoint } = this.#context;
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
     return new Session(withResumeFallback(watchForStalls(backend)), input, {

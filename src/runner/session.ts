@@ -205,7 +205,8 @@ export class Session {
     events.turnId = turnId;
     events.emit({ eventType: "turn.started", payload: { prompt: clip(events.redactor.text(text), 65_536) } });
     liaison.steerable = native;
-    const outcome = { ...(await this.#bound(native, native.runTurn(text))), turnId };
+    const reasoning = this.#turns === 1 ? this.#input.reasoning : undefined;
+    const outcome = { ...(await this.#bound(native, native.runTurn(text, { reasoning }))), turnId };
     liaison.endTurn(false);
     events.emit({ eventType: `turn.${outcome.turnState}`, payload: { ...outcome.failure } });
     events.turnId = undefined;

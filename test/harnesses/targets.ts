@@ -55,6 +55,8 @@ const TARGETS = {
     program: "grok",
     calls: {
       write: (path) => call("write", { file_path: path, content: "x" }),
+      question: call("ask_user_question", { questions: [{ question: "Which?", options }] }),
+      leavePlan: call("exit_plan_mode", {}),
       plan: call("todo_write", { todos: [{ id: "1", content: "Look", status: "in_progress" }] }),
       subagent: call("spawn_subagent", { ...task, subagent_type: "general-purpose", background: false }),
     },

@@ -74,9 +74,14 @@ export class ToolCalls {
     this.#profile = profile;
   }
 
+  /** All that is known of a call, with this change. */
+  current(change: ToolFields): ToolCall {
+    return merge(this.#running.get(change.toolCallId), change);
+  }
+
   update(change: ToolFields): void {
     const id = change.toolCallId;
-    const call = merge(this.#running.get(id), change);
+    const call = this.current(change);
     if (call.status === "running") this.#running.set(id, call);
     else this.#running.delete(id);
     if (this.#profile.subagentTools?.includes(this.#nameOf(change))) this.#subagents.add(id);
@@ -87,7 +92,7 @@ export class ToolCalls {
 
   /** What a permission request asks for. A command is shown as it will run, not as the model describes it. */
   action(asked: ToolFields): Action {
-    const { name, operation, path } = merge(this.#running.get(asked.toolCallId), asked);
+    const { name, operation, path } = this.current(asked);
     const title = path && !name.includes(path) ? `${name} (${path})` : name;
     if (operation === "edit" || asked.kind === "switch_mode") return { kind: "edit", title };
     if (operation === "read" || operation === "search") return { kind: "read", title };

@@ -1,5 +1,5 @@
 import type { ClientContext, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
-import type { NativeSession, TurnOutcome } from "../../protocol/backend.ts";
+import type { NativeSession, TurnOptions, TurnOutcome } from "../../protocol/backend.ts";
 import { providerFailure } from "../failures.ts";
 import type { HarnessProcess } from "../process.ts";
 import { classify } from "./errors.ts";
@@ -23,7 +23,8 @@ export function converse(
   const say = (text: string): PromptRequest => ({ sessionId, prompt: [{ type: "text", text }] });
   const whileSound = <T>(answer: Promise<T>): Promise<T> =>
     Promise.race([answer, updates.substituted.promise, harness.ended.then((error) => Promise.reject(error))]);
-  const runTurn = async (text: string): Promise<TurnOutcome> => {
+  const runTurn = async (text: string, { reasoning }: TurnOptions = {}): Promise<TurnOutcome> => {
+    if (reasoning) return { state: "failed", failure: { code: "mode_unsupported", message: "ACP cannot switch reasoning off." } };
     updates.turn = {};
     let used: unknown;
     try {

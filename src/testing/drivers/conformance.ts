@@ -3,7 +3,7 @@ import { repair, verifiedBranch } from "./issues.ts";
 import * as reports from "./reports.ts";
 import { type DriverTarget, Rig } from "./rig.ts";
 
-export type { DriverTarget };
+export { type DriverTarget, Rig as DriverRig };
 
 export interface DriverCase {
   name: string;

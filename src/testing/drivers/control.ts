@@ -126,7 +126,7 @@ export async function planMode(rig: Rig): Promise<string> {
   const { leavePlan } = rig.target.calls ?? {};
   if (leavePlan) {
     await converse(rig, session, [leavePlan, DONE]);
-    assert.match(rig.text, /My plan/);
+    if (JSON.stringify(leavePlan).includes("My plan")) assert.match(rig.text, /My plan/);
   }
   return /plan mode/i.test(rig.lastRequest.replaceAll(/"description":"(\\.|[^"\\])*"/g, ""))
     ? "its own mode"

@@ -35,7 +35,7 @@ export interface DriverTarget {
     question?: Reply;
     /** Gives a subagent a task and waits for it. */
     subagent?: Reply;
-    /** Asks to leave plan mode with the plan "My plan". */
+    /** Asks to leave plan mode, with the plan "My plan" if the tool takes one. */
     leavePlan?: Reply;
     /** Sets a plan whose one step is "Look". */
     plan?: Reply;
