@@ -26,7 +26,8 @@ const CAUSES: Record<string, unknown[]> = {
  */
 const WORDS: Record<string, RegExp> = {
   provider_context: /context[ _](window|length|limit)|prompt (is|as) too long|input token count.* exceeds/i,
-  provider_quota: /(^|HTTP |status:? |Error: )(402|429)\b|exceeded your current quota|hit (a|your) .{0,20}(rate|usage) limit/i,
+  provider_quota:
+    /(^|HTTP |status:? |Error: )(402|429)\b|exceeded your current quota|hit (a|your) .{0,20}(rate|usage) limit/i,
   provider_login: /(^|HTTP |status:? |Error: )401\b|API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
   provider_model: /model\b.{0,200}\b(not found|does not exist|not supported|not available)|model_not_found/i,
 };

@@ -30,6 +30,8 @@ export interface Script {
   /** Fails every attempt to load an earlier conversation. */
   forgets?: boolean;
   ignoresCancel?: boolean;
+  /** Results by method: for requests that are otherwise refused, or more fields for that of `session/new`. */
+  results?: Record<string, object>;
 }
 
 /** The command that starts the scripted ACP agent on a script saved as JSON. */

@@ -64,7 +64,7 @@ async function handle(method: string, params: LoadSessionRequest): Promise<objec
     case "session/new":
       session = { ...params, sessionId: randomUUID() };
       writeFileSync(turnsFile(session.sessionId), "0");
-      return { sessionId: session.sessionId };
+      return { ...script.results?.[method], sessionId: session.sessionId };
     case "session/load":
       if (script.forgets || !existsSync(turnsFile(params.sessionId))) throw new Error("No such session");
       session = params;
@@ -72,7 +72,7 @@ async function handle(method: string, params: LoadSessionRequest): Promise<objec
     case "session/prompt":
       return prompt();
     default:
-      throw new Error(`${method} is not scripted`);
+      return script.results?.[method] ?? Promise.reject(new Error(`${method} is not scripted`));
   }
 }
 

@@ -15,6 +15,8 @@ export interface Reply extends Pick<Answer, "thought" | "text" | "inputTokens"> 
   call?: Answer["call"];
   /** Calls whichever shell tool the harness offers. */
   shell?: string;
+  /** Answers as this model, whichever was asked for. */
+  model?: string;
   /** Fails as the provider does for this cause. */
   refuse?: Refusal;
   /** Fails with this HTTP status, and `text` as the message. */
@@ -75,7 +77,7 @@ function callOf({ call, shell }: Reply, { tools }: ModelRequest): Answer["call"]
 }
 
 function respond(response: ServerResponse, dialect: Dialect, request: ModelRequest, reply: Reply): void {
-  const { refuse, status, thought, text, inputTokens, headers } = reply;
+  const { refuse, status, thought, text, inputTokens, headers, model = request.model } = reply;
   if (refuse || status) {
     const [code, kind, message] = refuse ? dialect.refusals[refuse] : [status ?? 500, "api_error", text ?? "Refused."];
     const body = dialect.error(code, kind, message) as { error: object };
@@ -92,7 +94,7 @@ function respond(response: ServerResponse, dialect: Dialect, request: ModelReque
   response.writeHead(200, { "content-type": "text/event-stream" });
   for (const frame of dialect.stream({
     id,
-    model: request.model,
+    model,
     thought,
     text,
     inputTokens,

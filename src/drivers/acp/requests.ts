@@ -13,7 +13,6 @@ const permission = z.object({
   options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
 });
 
-
 export interface Asker {
   launch: HarnessLaunch;
   sink: SessionSink;

@@ -24,7 +24,8 @@ export function converse(
   const whileSound = <T>(answer: Promise<T>): Promise<T> =>
     Promise.race([answer, updates.substituted.promise, harness.ended.then((error) => Promise.reject(error))]);
   const runTurn = async (text: string, { reasoning }: TurnOptions = {}): Promise<TurnOutcome> => {
-    if (reasoning) return { state: "failed", failure: { code: "mode_unsupported", message: "ACP cannot switch reasoning off." } };
+    if (reasoning)
+      return { state: "failed", failure: { code: "mode_unsupported", message: "ACP cannot switch reasoning off." } };
     updates.turn = {};
     let used: unknown;
     try {

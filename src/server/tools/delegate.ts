@@ -32,6 +32,7 @@ export async function createTask(scope: Scope, input: ToolInput<"create_task">):
     agent: { ...(await chooseAgent(scope, input.assigneeActorId)), home: undefined },
     checks,
     contract: undefined,
+    reasoning: undefined,
     after: blockedByTaskIds,
     parent: issue.id,
   };

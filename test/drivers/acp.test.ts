@@ -1,0 +1,143 @@
+// The ACP driver against a scripted agent, for what no real harness here can be made to do.
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { acpCommand } from "../../src/drivers/acp/backend.ts";
+import { ACP_PROFILES } from "../../src/drivers/acp/profiles.ts";
+import { requireSupport } from "../../src/drivers/harnesses.ts";
+import { Rig } from "../../src/testing/drivers/rig.ts";
+import { scriptedAgentCommand } from "../../src/testing/script.ts";
+import { expectValidEvent } from "../support/schemas.ts";
+
+const RESULTS = { "session/set_model": {}, "session/set_mode": {}, authenticate: {} };
+
+/** Runs one turn of `steps`, and returns the rig with the turn's outcome. */
+function play(steps, { harness = "acp", results, answer, ...modes } = {}) {
+  const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
+  const target = { harness, command: [], env, sandbox: false, onEvent: expectValidEvent };
+  return Rig.run(target, async (rig) => {
+    const file = join(rig.root, "script.json");
+    writeFileSync(file, JSON.stringify({ turns: [steps], results: { ...RESULTS, ...results } }));
+    target.command = scriptedAgentCommand(file);
+    if (answer) rig.answer = answer;
+    return { rig, outcome: await (await rig.open(modes)).runTurn("Go.") };
+  });
+}
+
+const answering = (answers) => () => ({
+  type: "input",
+  response: { schema: "paperclip.question_response.v1", answers },
+});
+const option = (kind) => ({ optionId: kind, name: kind, kind });
+const permit = (toolCall, kinds = ["allow_always", "allow_once", "reject_once"]) => ({
+  ask: "session/request_permission",
+  params: { toolCall: { toolCallId: "call", ...toolCall }, options: kinds.map(option) },
+});
+const decisions = ({ text }) => text.match(/allow_\w+|reject_\w+|cancelled/g).join(" ");
+
+describe("permissions", () => {
+  const requests = [
+    permit({ kind: "read", title: "Read" }),
+    permit({ kind: "edit", title: "Edit" }),
+    permit({ kind: "other", name: "mcp__paperclip__create_task" }),
+    permit({ kind: "other", name: "mcp__paperclip__paperclip_finish" }),
+    permit({ kind: "execute", title: "paperclip_paperclip_finish", rawInput: { command: "make" } }),
+  ];
+  it.each([
+    [{ permissions: "approve-all" }, "+++++", 0],
+    [{ permissions: "approve-paperclip" }, "+-++-", 2],
+    [{ permissions: "approve-reads" }, "+--+-", 3],
+    [{ permissions: "deny-all" }, "---+-", 0],
+    [{ workMode: "ask" }, "+-+++", 0],
+  ])("under %j", async (modes, expected, asked) => {
+    const { rig } = await play(requests, modes);
+    expect(decisions(rig)).toBe([...expected].map((sign) => (sign === "+" ? "allow_once" : "reject_once")).join(" "));
+    expect(rig.asked).toHaveLength(asked);
+    if (asked) expect(rig.asked.at(-1).title).toBe("make");
+  });
+
+  it("never turns one approval into leave for always", async () => {
+    const answer = () => ({ type: "permission", choice: "allow" });
+    const { rig } = await play([permit({ kind: "edit" }, ["allow_always"])], { permissions: "approve-reads", answer });
+    expect(decisions(rig)).toBe("cancelled");
+  });
+
+  it("refuses a read-only mode that only the sandbox would keep", () => {
+    expect(() => requireSupport("claude", { workMode: "plan", isSandboxed: false })).toThrow(/--sandbox off/);
+    expect(() => requireSupport("cursor", { permissions: "deny-all", isSandboxed: true })).toThrow(/approve-all/);
+  });
+});
+
+it("asks a form's questions and gives each answer its type", async () => {
+  const properties = {
+    name: { type: "string" },
+    count: { type: "integer" },
+    sure: { type: "boolean" },
+    colours: { type: "array", items: { anyOf: [{ const: "r", title: "Red" }, { const: "b" }] } },
+    skipped: { type: "string", enum: ["a"] },
+  };
+  const params = { mode: "form", message: "Tell me", requestedSchema: { properties, required: ["name"] } };
+  const answer = answering({
+    q1: { text: "Ada" },
+    q2: { text: "3" },
+    q3: { selectedOptionIds: ["2"] },
+    q4: { selectedOptionIds: ["1", "2"] },
+  });
+  const { rig } = await play([{ ask: "elicitation/create", params }], { answer });
+  const content = { name: "Ada", count: 3, sure: false, colours: ["r", "b"] };
+  expect(JSON.parse(rig.text)).toEqual({ action: "accept", content });
+});
+
+it("cuts a large output, notes an oversized message, and goes on", async () => {
+  const print = (bytes) => ({ run: `head -c ${bytes} /dev/zero | tr '\\0' x` });
+  const { rig, outcome } = await play([print(1_000_000), print(34_000_000), { say: "Still here." }]);
+  expect(rig.payloads("tool.execution.completed")).toMatchObject([
+    { outputBytes: 1_000_000, outputTruncated: true },
+    { status: "interrupted" },
+  ]);
+  expect(rig.payloads("harness.diagnostic")[0].message).toMatch(/of 34000\d{3} bytes/);
+  expect([rig.text, outcome.state]).toEqual(["Still here.", "completed"]);
+});
+
+it("refuses an agent that keeps another model", async () => {
+  const configOptions = [
+    { id: "m", name: "Model", type: "select", category: "model", currentValue: "big", options: [] },
+  ];
+  const results = { "session/new": { configOptions }, "session/set_config_option": { configOptions } };
+  await expect(play([], { results })).rejects.toMatchObject({ code: "provider_model", message: /big/ });
+});
+
+it.each([
+  [
+    { code: -32003, message: "Spent", data: { errorKind: "rate_limit", rateLimit: { resetsAt: 1_900_000_000 } } },
+    { code: "provider_quota", resetAt: "2030-03-17T17:46:40.000Z" },
+  ],
+  [{ code: -32603, message: "Disk quota exceeded at line 429" }, { code: "provider_error" }],
+])("types the error %j", async (fail, failure) => {
+  expect((await play([{ fail }])).outcome).toMatchObject({ state: "failed", failure });
+});
+
+describe("Cursor's profile", () => {
+  it("names the model before the subcommand", () => {
+    const launch = { agent: { command: ["cursor-agent"], model: "m-1" }, place: { env: {} } };
+    expect(acpCommand(launch, ACP_PROFILES.cursor).command).toEqual(["cursor-agent", "--model=m-1", "acp"]);
+  });
+
+  it("answers its questions and takes its plan", async () => {
+    const options = ["red", "blue"].map((id) => ({ id, label: id.toUpperCase() }));
+    const steps = [
+      { ask: "cursor/ask_question", params: { toolCallId: "a", questions: [{ id: "c", prompt: "Which?", options }] } },
+      { ask: "cursor/create_plan", params: { toolCallId: "b", plan: "Paint.", todos: [{ id: "1", content: "Mix" }] } },
+    ];
+    const answer = answering({ q1: { selectedOptionIds: ["2"] } });
+    const { rig } = await play(steps, { harness: "cursor", workMode: "plan", answer });
+    const answered = { outcome: { outcome: "answered", answers: [{ questionId: "c", selectedOptionIds: ["blue"] }] } };
+    expect(rig.text).toBe(`${JSON.stringify(answered)}Paint.{"outcome":{"outcome":"accepted"}}`);
+    expect(rig.payloads("plan.updated")).toMatchObject([{ steps: [{ body: "Mix", status: "pending" }] }]);
+  });
+
+  it("reports a missing login", async () => {
+    const opening = play([], { harness: "cursor", results: { authenticate: undefined } });
+    await expect(opening).rejects.toMatchObject({ code: "provider_login" });
+  });
+});

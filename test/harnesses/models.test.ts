@@ -1,0 +1,40 @@
+// What single harnesses do with a model's name and a provider's limits.
+import { describe, expect, it } from "vitest";
+import { Rig } from "../../src/testing/drivers/rig.ts";
+import { HARNESSES } from "../support/suites.ts";
+import { targetOf } from "./targets.ts";
+
+function turn(harness, model, reply, modes, more) {
+  return Rig.run({ ...targetOf(harness), model, ...more }, async (rig) => {
+    rig.model.script([reply, { text: "Done." }]);
+    const outcome = await (await rig.open(modes)).runTurn("Go.");
+    return { ...outcome, sent: rig.model.requests[0].model, rig };
+  });
+}
+
+describe.runIf(HARNESSES)("real harnesses", () => {
+  it.each(["claude-sonnet-5-5", "claude-opus-4-1-20250805"])("Claude sends %s unchanged", async (model) => {
+    expect(await turn("claude", model, { text: "Hello." })).toMatchObject({ state: "completed", sent: model });
+  });
+
+  it("Claude fails when another model answers", async () => {
+    const { failure } = await turn("claude", "claude-opus-5-5", { text: "Hello.", model: "claude-haiku-5-5" });
+    expect(failure).toMatchObject({ code: "provider_model", message: expect.stringContaining("claude-haiku-5-5") });
+  });
+
+  it("Grok, which would fall back to its default model, is stopped", async () => {
+    await expect(turn("grok", "unlisted", {})).rejects.toMatchObject({ code: "provider_model" });
+  });
+
+  it("Codex says when a subscription's limit lifts", async () => {
+    const headers = { "x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": "1900000000" };
+    const { failure } = await turn("codex", "m", { status: 429, error: { type: "usage_limit_reached" }, headers });
+    expect(failure).toMatchObject({ code: "provider_quota", resetAt: "2030-03-17T17:46:40.000Z" });
+  });
+
+  it("Codex keeps ask mode read-only without Bulldog's sandbox", async () => {
+    const reply = { shell: "echo ran$((1+1)); touch made" };
+    const { rig } = await turn("codex", "m", reply, { workMode: "ask" }, { sandbox: false });
+    expect(rig.lastRequest).toMatch(/ran2.*Read-only file system/);
+  });
+});
