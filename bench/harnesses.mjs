@@ -47,7 +47,7 @@ async function measure(harness, { json, bulldog, client: connect, env }, model) 
   const flags = ["--agent", harness, "--model", SCRIPTED_MODEL, "--base-url", model.url, "--check", "true"];
   const { issueId } = await json("run", "Say hello", ...flags);
   const client = await connect();
-  const { spec } = await client.issue(issueId);
+  const { spec } = await client.getIssue(issueId);
   const [alone, added] = [[], []];
   await timeAlone(harness);
   while (added.length < PAIRS) {

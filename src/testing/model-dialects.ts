@@ -11,7 +11,8 @@ export interface Answer {
   text?: string;
   /** In place of the usual count, to make a harness think that its context is full. */
   inputTokens?: number;
-  call?: { name: string; namespace?: string; input: Record<string, unknown> };
+  /** An `input` that is text calls one of the Responses API's custom tools. */
+  call?: { name: string; namespace?: string; input: Record<string, unknown> | string };
 }
 
 /** The data of each server-sent event. One that has a `type` is also named by it. */
@@ -43,8 +44,10 @@ function* responses({ id, model, thought, text, call, inputTokens: input = REPLY
   }
   if (call) {
     const { name, namespace } = call;
-    const opening = { type: "function_call", id: `fc_${id}`, call_id: `call_${id}`, name, namespace, arguments: "" };
-    yield* item(opening, { arguments: JSON.stringify(call.input) });
+    const named = { id: `fc_${id}`, call_id: `call_${id}`, name, namespace };
+    yield* typeof call.input === "string"
+      ? item({ ...named, type: "custom_tool_call", input: "" }, { input: call.input })
+      : item({ ...named, type: "function_call", arguments: "" }, { arguments: JSON.stringify(call.input) });
   }
   const usage = {
     input_tokens: input,

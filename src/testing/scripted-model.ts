@@ -129,7 +129,9 @@ export async function startScriptedModel(replies: ReplyStep[] = []): Promise<Scr
     const body = dialect && ((await json(incoming).catch(() => undefined)) as ModelRequest["body"] | undefined);
     if (!dialect || !body) return void response.writeHead(404).end();
     const model = String(body.model ?? decodeURIComponent(/models\/(.+):/.exec(path)?.[1] ?? ""));
-    const tools = listTools(body.tools as OfferedTool[] | undefined);
+    // Codex offers its catalog's models their tools inside the input.
+    const holders = [body, ...(Array.isArray(body.input) ? body.input : [])] as OfferedTool[];
+    const tools = holders.flatMap((holder) => listTools(holder.tools));
     const request = { dialect: dialect.name, model, tools, headers: incoming.headers, body };
     respond(response, dialect, request, await next(request));
   });

@@ -1,7 +1,9 @@
 // What single harnesses do with a model's name and a provider's limits.
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { Rig } from "../../src/testing/drivers/rig.ts";
+import { startScriptedModel } from "../../src/testing/scripted-model.ts";
 import { HARNESSES } from "../support/suites.ts";
+import { World } from "../support/world.ts";
 import { targetOf } from "./targets.ts";
 
 function turn(harness, model, reply, modes, more) {
@@ -30,6 +32,28 @@ describe.runIf(HARNESSES)("real harnesses", () => {
     const headers = { "x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": "1900000000" };
     const { failure } = await turn("codex", "m", { status: 429, error: { type: "usage_limit_reached" }, headers });
     expect(failure).toMatchObject({ code: "provider_quota", resetAt: "2030-03-17T17:46:40.000Z" });
+  });
+
+  it("Codex holds a model that acts through code to the permission mode", async () => {
+    const input = `await tools.mcp__paperclip__paperclip_finish({ summary: "Done." });
+      await tools.exec_command({ cmd: "touch made" });`;
+    const modes = { permissions: "approve-reads" };
+    const { rig, state } = await turn("codex", "gpt-5.6-luna", { call: { name: "exec", input } }, modes);
+    expect([state, ...rig.called]).toEqual(["completed", "paperclip_finish"]);
+    expect(rig.asked).toMatchObject([{ title: expect.stringContaining("touch made") }]);
+    expect(rig.payloads("tool.execution.completed").at(-1)).toMatchObject({ operation: "execute", status: "failed" });
+  });
+
+  it("--no-reasoning holds for one turn of Codex, and is refused for Claude", async () => {
+    const model = await startScriptedModel([{ text: "Quick." }, { text: "Slow." }]);
+    onTestFinished(model.close);
+    const { env, sandbox } = targetOf("codex");
+    const world = new World(undefined, env);
+    const flags = ["--model", "m", "--base-url", model.url, "--no-reasoning", "--sandbox", sandbox ? "auto" : "off"];
+    const refused = await world.bulldog(["run", "Look", "--agent", "claude", ...flags]);
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("cannot switch reasoning off") });
+    await world.bulldog(["run", "Look", "--agent", "codex", ...flags]);
+    expect(model.requests.map(({ body }) => body.reasoning?.effort === "none")).toEqual([true, false]);
   });
 
   it("Codex keeps ask mode read-only without Bulldog's sandbox", async () => {
