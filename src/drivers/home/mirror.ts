@@ -76,7 +76,7 @@ function start(mirror: Mirror): Running {
     isDue = true;
     void last.then(() => {
       isDue = false;
-      sync().catch(() => {});
+      if (users.size > 0) sync().catch(() => {});
     });
   };
   const timer = setInterval(soon, POLL_MS).unref();

@@ -69,7 +69,7 @@ export class AssignedServer {
     const { name, serialResource } = this.#server;
     try {
       if (serialResource) markerOf(serialResource);
-      await this.#client.connect(this.#transport, { signal });
+      await this.#client.connect(this.#transport, { signal: AbortSignal.any([signal]) });
       return (await this.#list(signal)).map((tool) => ({
         name: toolName(name, tool.name),
         description: tool.description ?? "",
@@ -87,7 +87,8 @@ export class AssignedServer {
     let tools: Listed[] = [];
     let cursor: string | undefined;
     do {
-      const page = await this.#client.listTools({ cursor }, { signal });
+      // The SDK never removes its listener, so each request gets a signal of its own.
+      const page = await this.#client.listTools({ cursor }, { signal: AbortSignal.any([signal]) });
       tools = tools.concat(page.tools);
       cursor = page.nextCursor;
       if (tools.length > MAX_TOOLS) throw new Error(`It lists more than ${MAX_TOOLS} tools.`);
