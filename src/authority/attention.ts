@@ -10,9 +10,11 @@ import type {
   Routing,
 } from "../protocol/attention.ts";
 import { BOARD, type Contract } from "../protocol/contract.ts";
+import { clip } from "../protocol/text.ts";
 
 const HOUR_MS = 3_600_000;
 const RETRY_DELAYS_MS = [30_000, 120_000];
+const MAX_ANSWER_CHARACTERS = 16_000;
 const MAX_AGENTS = 2;
 const MAX_TRANSITIONS = 6;
 
@@ -115,7 +117,7 @@ const fromContext: Finder = (request, resolvers, { sources, transitions }) => {
   const source = sourcesFor(request, resolvers).find(({ version }) => !sources.includes(version));
   if (!source) return undefined;
   const used = { sources: [...sources, source.version], transitions };
-  return { state: "resolved", resolver: source.version, answer: source.text, used };
+  return { state: "resolved", resolver: source.version, answer: clip(source.text, MAX_ANSWER_CHARACTERS), used };
 };
 
 /** The server never runs an agent's action. It wakes the agent after a pause, to try again in its own sandbox. */

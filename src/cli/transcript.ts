@@ -11,7 +11,11 @@ import { describeReceipt, excerpt, outcomeOf } from "./receipts.ts";
 const SEQUELS: Record<string, string> = {
   completion_evidence_incomplete: "Not done yet. Sending it back to the agent.",
   run_failed_partial_evidence_preserved: "The run failed. Starting it again.",
-  live_continuation_registered: "The agent yielded. Starting its next run.",
+  live_continuation_registered: "The agent goes on in another run.",
+  dependency_resolved: "The issues that it waited for have ended. Starting its next run.",
+  attention_resolved_from_context: "The agent's request is settled. Starting its next run.",
+  attention_routed_to_agent: "Asking another agent.",
+  turn_waiting_other_track_live: "The blocker leaves other work to do.",
   authorized_resume: "Starting again, as you asked.",
 };
 

@@ -1,6 +1,7 @@
 // An issue in plain words: the agent's claim beside Bulldog's evidence, and who acts next.
 
 import { quote } from "shell-quote";
+import type { InteractionView } from "../protocol/attention.ts";
 import { BOARD } from "../protocol/contract.ts";
 import { hasFailed } from "../protocol/proof.ts";
 import { pendingRequests } from "../protocol/requests.ts";
@@ -37,6 +38,14 @@ export function paintState(issue: IssueRow, colors: Colors): string {
   return paint(stateOf(issue));
 }
 
+/** A gate is settled with `approve` and `reject`, so it shows no choices. */
+function describeInteraction(interaction: InteractionView): string[] {
+  const { gate, owner, expiresAt } = interaction;
+  if (gate) return [`The ${spaced(gate)} gate is waiting for ${owner}.`];
+  const expiry = expiresAt ? [`An answer wakes the agent. The question expires at ${expiresAt}.`] : [];
+  return [...pendingRequests([interaction]).map(renderRequest), ...expiry];
+}
+
 function reasons({ basis, path, summary, verdict, interactions }: IssueView): string[] {
   if (basis) return [BASES[basis]];
   switch (path?.kind) {
@@ -53,7 +62,7 @@ function reasons({ basis, path, summary, verdict, interactions }: IssueView): st
           : clip(path.reason, 1000),
       ];
     case "interaction":
-      return pendingRequests(interactions).map(renderRequest);
+      return interactions.flatMap(describeInteraction);
     case "review": {
       if (path.reason === "one_shot") return ["A one-shot command makes no claim, so its work waits for your review."];
       const found = [...summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null)), ...(verdict?.gaps ?? [])];

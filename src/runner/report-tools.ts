@@ -73,11 +73,11 @@ function complete(
     reportedWorkDisposition: disposition,
     summary: clip(given.summary, 12_000),
     completionClaim: {
-      contractRevision: contract.revision,
       objectiveSatisfied: isFinished,
       criteria: contract.criterionIds.map((criterionId) => ({ criterionId, status, evidenceRefs: [] })),
       remainingWork: [],
       ...(given.completionClaim as object | undefined),
+      contractRevision: contract.revision,
     },
     ...(disposition === "yielded" && { continuation: { ...next, ...(given.continuation as object | undefined) } }),
   });

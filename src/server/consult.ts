@@ -19,7 +19,8 @@ export async function consult(
   const spec: IssueSpec = {
     ...parent,
     task,
-    agent,
+    // Only an operator may lend an agent the user's own harness home.
+    agent: { ...agent, home: undefined },
     fallback: [],
     after: [],
     parent: issue.id,

@@ -44,7 +44,8 @@ export async function judge(
 ): Promise<void> {
   const { db, issue, run } = held;
   const answer: Answer = { outcome: action === "approve" ? "accepted" : "rejected", by, text: message };
-  const approvals = (await listInteractions(db, issue.id)).filter(({ kind }) => kind === "approval");
+  const asked = await listInteractions(db, issue.id);
+  const approvals = asked.filter(({ kind }) => kind === "approval");
   const named = approvals.find((each) => each.id === id);
   if (named && !isAnswerable(named)) refuse(issue, "That approval is no longer open.");
   if (id !== undefined && !named) {
@@ -60,6 +61,7 @@ export async function judge(
   const wait = issue.checkout_run_id
     ? undefined
     : (await openWaits(db, issue.id)).find(({ kind }) => kind === "review");
+  if (!wait && asked.some(isAnswerable)) refuse(issue, `A question comes first: \`bulldog answer ${issue.key}\`.`);
   if (!wait) refuse(issue, `Only work in review can be judged; see \`bulldog show ${issue.key}\`.`);
   await review(held, wait.owner, answer);
 }

@@ -1,7 +1,7 @@
 import { allowanceOf } from "../store/budget.ts";
 import { Gate } from "../store/gate.ts";
-import { findIssue } from "../store/issues.ts";
 import { chargeTime, requestStop, workingRuns } from "../store/live-runs.ts";
+import { findIssue } from "../store/rows.ts";
 import type { Db } from "../store/tables.ts";
 
 const ROUND_MS = 200;

@@ -4,11 +4,12 @@ import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
 import { RETRY, type Spend } from "../protocol/spend.ts";
+import { logActivity } from "./activity.ts";
 import { allowanceOf } from "./budget.ts";
 import { queueCommand } from "./commands.ts";
+import { latestContract } from "./contracts.ts";
 import { type Admission, Gate } from "./gate.ts";
 import { listMessages } from "./inbox.ts";
-import { currentContract } from "./issues.ts";
 import { agentsOf } from "./lanes.ts";
 import { listContributions } from "./lineage.ts";
 import { delayColumns, nextWake } from "./queue.ts";
@@ -74,7 +75,7 @@ async function start(
   const stored: IssueSpec = JSON.parse(before.spec_json);
   const agent = agentsOf(stored)[index] as AgentSpec;
   const earlier = await listRuns(tx, before.id);
-  const contract = mode === "native" ? await currentContract(tx, before.id) : undefined;
+  const contract = mode === "native" ? await latestContract(tx, before.id) : undefined;
   const isMove = candidate.id !== before.agent_id;
   const takeover = isMove && earlier.length > 0 && [TAKEOVER, fromJson(wake.message_json)].filter(Boolean).join("\n\n");
   const run = await tx
@@ -110,6 +111,7 @@ async function start(
   const spec = { ...stored, agent: { ...agent, command } };
   const input = describeRun(issue, run, spec, fromJson(contract?.contract_json), left, brief(spec));
   await queueCommand(tx, run.id, "run.prepare", mode === "native" ? await withInput(tx, input) : input);
+  await logActivity(tx, run, "bulldog", "run.started", { runId: run.id, wake: wake.kind, mode });
   return run;
 }
 

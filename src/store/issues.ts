@@ -6,8 +6,8 @@ import { addContract } from "./contracts.ts";
 import { addDependencies, listBlockers } from "./dependencies.ts";
 import { assignAgent } from "./lanes.ts";
 import { awaitBase } from "./lineage.ts";
-import { findIssue, inTransaction, ownedBy } from "./rows.ts";
-import { type Db, escapeId, now, type Row } from "./tables.ts";
+import { inTransaction, ownedBy } from "./rows.ts";
+import { type Db, escapeId, now } from "./tables.ts";
 import { awaitDependencies, queueWake } from "./waits.ts";
 
 /** No vowels and no look-alikes, so that a key is easy to type and spells nothing. */
@@ -80,16 +80,4 @@ export async function createIssue(
     await tx.updateTable("issues").set({ status: "blocked" }).where("id", "=", id).execute();
     await awaitDependencies(tx, owned);
   });
-}
-
-export { findIssue };
-
-export function currentContract(db: Db, issueId: string): Promise<Row<"completion_contracts">> {
-  return db
-    .selectFrom("completion_contracts")
-    .selectAll()
-    .where("issue_id", "=", issueId)
-    .orderBy("revision", "desc")
-    .limit(1)
-    .executeTakeFirstOrThrow();
 }

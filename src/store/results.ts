@@ -46,8 +46,14 @@ function read(given: unknown): Submission {
   return { ...failedCompletion(invalid), sent, result, invalid, rejection };
 }
 
-/** The same refusal for another company's agent as for none at all, so that it reveals nothing. */
+/** Another company's agent gets the same refusal as none at all, which reveals nothing. */
 async function vet(tx: Db, run: Row<"runs">, result: RunResult): Promise<Failure | undefined> {
+  const contracts = tx.selectFrom("completion_contracts").select("revision").where("id", "=", run.contract_id);
+  const { revision } = await contracts.executeTakeFirstOrThrow();
+  if (result.completionClaim.contractRevision !== String(revision)) {
+    const message = `The report cites another revision of the contract than the run's, which is ${revision}.`;
+    return { code: "contract_revision_mismatch", message };
+  }
   const { data: hints, error } = attentionHints.safeParse(result.attentionRequests);
   if (error) {
     const message = `The agent's request for help is malformed: ${describeInvalid(error)}`;

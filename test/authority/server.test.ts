@@ -129,6 +129,24 @@ describe.each(ENGINES)("status authority on %s", (engine) => {
     ]);
   });
 
+  it.each([
+    [
+      "another revision",
+      { completionClaim: { ...reportOf().completionClaim, contractRevision: "7" } },
+      /another revision/,
+    ],
+    ["one key twice", { attentionRequests: ["Blue?", "Red?"].map((summary) => ({ id: "q", summary })) }, /same key/],
+    ["an unknown schema", { schema: "paperclip.run_result.v2" }, /malformed/],
+  ])("keeps, and does not believe, a report with %s", async (_, fields, why) => {
+    const desk = await Desk.open(engine);
+    await desk.issue();
+    expect(await desk.play(reportOf("done", fields))).toMatchObject({
+      verdict: { reasonCode: "result_schema_rejected" },
+      path: { kind: "recovery", reason: expect.stringMatching(why) },
+      finalization: { claim: "I say done." },
+    });
+  });
+
   it("rolls a commit back whole, and gives up after three tries 30 s apart", async () => {
     const desk = await Desk.open(engine);
     const id = await desk.issue();

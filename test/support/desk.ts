@@ -129,7 +129,14 @@ export class Desk {
     return answerInteraction(this.context, this.companyId, id, { outcome, text });
   }
 
-  async call(run, method, params) {
+  /** A report cites its run's revision of the contract, as the runner's would. */
+  async call(run, method, given) {
+    const params = structuredClone(given);
+    if (params.result?.completionClaim?.contractRevision === "1") {
+      const { revision } =
+        (await this.rows("completion_contracts", run.issue_id)).find(({ id }) => id === run.contract_id) ?? {};
+      params.result.completionClaim.contractRevision = String(revision);
+    }
     return (await ingest(this.context, "runner", [{ n: 1, runId: run.id, method, params }]))[0];
   }
 

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { pickVariables } from "../../host/variables.ts";
 import { type BrowserSession, launchRequest, relaunchRequest, shell } from "../../protocol/console.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { findIssue } from "../../store/issues.ts";
+import { findIssue } from "../../store/rows.ts";
 import { findGrant, type Grant, issueGrant, revokeGrant } from "../browser-sessions.ts";
 import { type Errand, launch, launchDemo, runCli, toLaunched } from "../errands.ts";
 import { bearerOf } from "./guard.ts";

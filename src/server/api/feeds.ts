@@ -4,7 +4,7 @@ import * as z from "zod";
 import { deferred } from "../../protocol/deferred.ts";
 import type { IssueRow } from "../../protocol/views.ts";
 import { MAX_EVENT_PAGE, mayGoOn, readEventsUpTo } from "../../store/events.ts";
-import { findIssue } from "../../store/issues.ts";
+import { findIssue } from "../../store/rows.ts";
 import { listRuns } from "../../store/runs.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { type Call, queryNumber, type Route, route } from "./route.ts";

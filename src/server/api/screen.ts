@@ -4,7 +4,7 @@ import { MIN_SECRET_LENGTH, Redactor } from "../../host/redact.ts";
 import { redactorFor } from "../../host/variables.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../../protocol/issue.ts";
-import { findIssue } from "../../store/issues.ts";
+import { findIssue } from "../../store/rows.ts";
 import type { Context } from "../context.ts";
 
 function refuseSecrets(redactor: Redactor, textsByFlag: Record<string, (string | undefined)[]>): void {

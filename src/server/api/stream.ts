@@ -8,7 +8,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueView } from "../../protocol/views.ts";
 import { readActivity } from "../../store/activity.ts";
 import { type EventLine, mayGoOn, readEvents } from "../../store/events.ts";
-import { findIssue } from "../../store/issues.ts";
+import { findIssue } from "../../store/rows.ts";
 import type { Row } from "../../store/tables.ts";
 import { loadIssueView } from "../../store/views.ts";
 import { type Call, type Route, route } from "./route.ts";
