@@ -5,11 +5,20 @@ import { queueCommand } from "./commands.ts";
 import { lockRun } from "./rows.ts";
 import { type Db, now, type Row } from "./tables.ts";
 
-/** A runner's runs that are under way and not waiting for a person. */
-export function workingRuns(db: Db, runnerId: string): Promise<Row<"runs">[]> {
+/** A runner's runs that are under way. `asks` counts the questions that a run's harness is stopped on. */
+export function workingRuns(db: Db, runnerId: string): Promise<(Row<"runs"> & { asks: number | null })[]> {
   return db
     .selectFrom("runs")
     .selectAll()
+    .select(({ selectFrom, fn }) =>
+      selectFrom("interactions")
+        .select(fn.countAll<number>().as("asks"))
+        .whereRef("interactions.issue_id", "=", "runs.issue_id")
+        .whereRef("run_id", "=", "runs.id")
+        .where("state", "=", sql.lit("pending"))
+        .where(sql`kind`, "in", ["permission", "input"])
+        .as("asks"),
+    )
     .where("status", "=", sql.lit("running"))
     .where("runner_id", "=", runnerId)
     .execute();
