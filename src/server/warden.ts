@@ -31,7 +31,8 @@ export class Warden {
     if (isChargeDue) this.#chargedAt = at;
     const gates = new Map<string, Gate>();
     for (const run of await workingRuns(db, runnerId)) {
-      if (isChargeDue && !run.asks) await chargeTime(db, run.id, Math.min(elapsed, at - Date.parse(run.created_at), MAX_CHARGE_MS));
+      if (isChargeDue && !run.asks)
+        await chargeTime(db, run.id, Math.min(elapsed, at - Date.parse(run.created_at), MAX_CHARGE_MS));
       const gate = gates.get(run.company_id) ?? (await Gate.read(db, run.company_id));
       gates.set(run.company_id, gate);
       const { spent } = await allowanceOf(db, await findIssue(db, run.company_id, run.issue_id));

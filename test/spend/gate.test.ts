@@ -3,8 +3,8 @@ import { isSettled } from "../../src/protocol/views.ts";
 import { changeAgent, removeAgent } from "../../src/store/agents.ts";
 import { startNextRun } from "../../src/store/dispatch.ts";
 import { Gate } from "../../src/store/gate.ts";
-import { listRunners, recentRuns } from "../../src/store/live-runs.ts";
 import { openInteraction } from "../../src/store/interactions.ts";
+import { listRunners, recentRuns } from "../../src/store/live-runs.ts";
 import { ownedBy } from "../../src/store/rows.ts";
 import { usageByDay } from "../../src/store/usage.ts";
 import { ENGINES } from "../support/databases.ts";
@@ -26,7 +26,10 @@ describe.each(ENGINES)("the gate on %s", (engine) => {
     const ids = await queue(office, 5);
     const runs = await office.dispatch();
     expect(issuesOf(runs)).toEqual(ids.slice(0, 4));
-    expect(await office.delay(ids[4])).toMatchObject({ code: "concurrency", reason: expect.stringContaining("4 runs") });
+    expect(await office.delay(ids[4])).toMatchObject({
+      code: "concurrency",
+      reason: expect.stringContaining("4 runs"),
+    });
     expect(isSettled(await office.view(ids[4]))).toBe(false);
     expect(await listRunners(office.db, office.companyId)).toMatchObject([{ id: "runner", running: 4 }]);
     await office.fail(runs[0], "provider_model");
@@ -161,7 +164,9 @@ describe.each(ENGINES)("accounts on %s", (engine) => {
     await office.set({ concurrency: 4 });
     office.pass(240 * HOUR);
     expect(await office.dispatch()).toEqual([]);
-    expect((await Gate.read(office.db, office.companyId)).view.parked).toMatchObject([{ account: "team", code: "login" }]);
+    expect((await Gate.read(office.db, office.companyId)).view.parked).toMatchObject([
+      { account: "team", code: "login" },
+    ]);
     expect(isSettled(await office.view(ids[2]))).toBe(true);
 
     await office.act(ids[2], "retry", { message: "Logged in." });
@@ -271,7 +276,13 @@ describe.each(ENGINES)("budgets on %s", (engine) => {
 });
 
 describe.each(ENGINES)("modes on %s", (engine) => {
-  const NATIVE_TABLES = ["completion_contracts", "native_run_results", "native_run_finalizations", "work_assessments", "status_decisions"];
+  const NATIVE_TABLES = [
+    "completion_contracts",
+    "native_run_results",
+    "native_run_finalizations",
+    "work_assessments",
+    "status_decisions",
+  ];
   const withOneShot = agentOn("team", { oneShot: ["stand-in"] });
 
   test("a one-shot run writes no native record from start to approval", async () => {

@@ -4,11 +4,20 @@ import { settingsChange } from "../../protocol/settings.ts";
 import { addAgent, changeAgent, findAgent, listAgents, removeAgent } from "../../store/agents.ts";
 import { Gate } from "../../store/gate.ts";
 import { listRunners, recentRuns } from "../../store/live-runs.ts";
+import { noteDelays } from "../../store/queue.ts";
 import { readSettings, writeSettings } from "../../store/settings.ts";
 import { usageByDay } from "../../store/usage.ts";
 import { toRunView } from "../../store/views.ts";
+import type { Context } from "../context.ts";
 import { queryNumber, type Route, route } from "./route.ts";
 import { screenAgent } from "./screen.ts";
+
+/** Answers only once the reasons why issues wait have caught up with a change to the limits. */
+async function regate<T>(context: Context, change: Promise<T>): Promise<T> {
+  const changed = await change;
+  for (const issueId of await noteDelays(context.db)) context.changes.state(issueId);
+  return changed;
+}
 
 export const spendRoutes: Route[] = [
   route({
@@ -22,7 +31,7 @@ export const spendRoutes: Route[] = [
     path: "/settings",
     summary: "Change some settings. Null puts one back to its default",
     input: settingsChange,
-    handle: ({ db, companyId, input }) => writeSettings(db, companyId, input),
+    handle: (call) => regate(call, writeSettings(call.db, call.companyId, call.input)),
   }),
   route({
     method: "get",
@@ -51,19 +60,19 @@ export const spendRoutes: Route[] = [
     path: "/agents/:id",
     summary: "Replace a saved agent's profile",
     input: agentProfile,
-    handle: ({ db, companyId, id, input }) => changeAgent(db, companyId, id, { profile: input }),
+    handle: (call) => regate(call, changeAgent(call.db, call.companyId, call.id, { profile: call.input })),
   }),
   route({
     method: "post",
     path: "/agents/:id/pause",
     summary: "Start no run of this agent. Those under way finish",
-    handle: ({ db, companyId, id }) => changeAgent(db, companyId, id, { state: "paused" }),
+    handle: (call) => regate(call, changeAgent(call.db, call.companyId, call.id, { state: "paused" })),
   }),
   route({
     method: "post",
     path: "/agents/:id/resume",
     summary: "Let a paused agent run again",
-    handle: ({ db, companyId, id }) => changeAgent(db, companyId, id, { state: "active" }),
+    handle: (call) => regate(call, changeAgent(call.db, call.companyId, call.id, { state: "active" })),
   }),
   route({
     method: "post",

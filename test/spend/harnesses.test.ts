@@ -1,0 +1,44 @@
+// Real harnesses against a scripted model: their own errors and usage reports reach the gate.
+import { describe, expect, onTestFinished, test } from "vitest";
+import { BulldogClient } from "../../src/client/client.ts";
+import { findHarness } from "../../src/drivers/harnesses.ts";
+import { REPLY_USAGE, startScriptedModel } from "../../src/testing/scripted-model.ts";
+import { NAMES, targetOf } from "../harnesses/targets.ts";
+import { FULL, HARNESSES, SANDBOX } from "../support/suites.ts";
+import { PROJECT, World } from "../support/world.ts";
+
+async function setUp(harness, replies) {
+  const model = await startScriptedModel(replies);
+  onTestFinished(() => model.close());
+  const world = new World(PROJECT, {
+    ...targetOf(harness).env,
+    [findHarness(harness).keys[0]]: "dummy-key-0123456789",
+  });
+  const run = ["run", "Look around", "--agent", harness, "--base-url", model.url, "--model", "scripted-1"];
+  return { model, world, run: [...run, ...(SANDBOX ? [] : ["--sandbox", "off"])] };
+}
+
+describe.skipIf(!HARNESSES).each(FULL ? NAMES : ["codex"])("%s", (harness) => {
+  test("a quota error parks the account, so a second issue never reaches the model", async () => {
+    const { model, world, run } = await setUp(harness, [{ refuse: "quota" }]);
+    const client = new BulldogClient(await world.server());
+    const delayed = async () => {
+      const { key } = await world.json([...run, "--detach"]);
+      await expect.poll(async () => (await client.getIssue(key)).path.delay?.code, { timeout: 60_000 }).toBe("quota");
+      return client.getIssue(key);
+    };
+    expect((await delayed()).summary.attempts).toBe(1);
+    const asked = model.requests.length;
+    expect((await delayed()).runs).toEqual([]);
+    expect(model.requests).toHaveLength(asked);
+  });
+
+  test("an agent that would go on for 200 requests is stopped at its token limit", async () => {
+    const steps = Array.from({ length: 200 }, (_, n) => ({ shell: `echo ${n}` }));
+    const { model, world, run } = await setUp(harness, steps);
+    const stopped = await world.json([...run, "--max-tokens", String(3 * REPLY_USAGE.input)]);
+    expect(stopped).toMatchObject({ code: 1, runStatus: "failed" });
+    expect(stopped.usage.costUsd).not.toBe(0);
+    expect(model.requests.length).toBeLessThan(20);
+  });
+});
