@@ -1,5 +1,4 @@
 // Turns a name given to `--agent` or `--fallback` into an agent: a harness, or a saved agent.
-
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { quote } from "shell-quote";
@@ -34,7 +33,7 @@ export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec)
 }
 
 /** Agents share an account, and so a quota and a login, when they reach the same provider with the same credentials. */
-function accountOf({ agent, secrets }: ChosenAgent): string {
+export function accountOf({ agent, secrets }: ChosenAgent): string {
   const { program, keys } = findHarness(agent.harness);
   const credentials = pickVariables(process.env, [
     ...keys,

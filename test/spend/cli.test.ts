@@ -79,9 +79,10 @@ describe("one-shot mode", () => {
 describe("spend", () => {
   test("cost, time and a shared budget each stop a turn that would never end", async () => {
     const world = new World();
-    const [money, time] = await Promise.all([
+    const [money, time, blind] = await Promise.all([
       world.run([[{ write: { "half.txt": "half" } }, costs(0.004), costs(0.011), NEVER]], ["--max-cost", "0.01"]),
       world.run([[NEVER]], ["--max-time", "1s"]),
+      world.run([[FINISH], FIX], [...CHECK, "--max-cost", "1"]),
     ]);
     expect(money).toMatchObject({ code: 1, runStatus: "failed", usage: { costUsd: 0.011 } });
     expect(world.git("show", `${money.branch}:half.txt`)).toBe("half");
@@ -89,11 +90,14 @@ describe("spend", () => {
     expect((await client.getIssue(money.key)).path.reason).toContain("--max-cost");
     expect((await client.getIssue(time.key)).path.reason).toContain("--max-time");
 
+    expect(blind).toMatchObject({ code: 1, attempts: 1 });
+    expect((await client.getIssue(blind.key)).path.delay.reason).toContain("reported no cost");
+
     const flags = await save(world, "thrifty", [[costs(2), NEVER], FIX], "--daily-cost", "1");
     const stopped = await world.bulldog(["run", "Fix", ...flags, ...CHECK, "--attempts", "1"]);
     expect(stopped).toMatchObject({ code: 1, stdout: expect.stringContaining("agent set thrifty --daily-cost") });
     const { id } = await client.getAgent("thrifty");
-    expect(await world.json(["agent", "set", "thrifty", "--daily-cost", "5"])).toMatchObject({ id });
+    expect(await world.json(["agent", "set", "thrifty", "--daily-cost", "none"])).toMatchObject({ id });
     expect(await world.json(["wait", stopped.stdout.split(" ")[0]])).toMatchObject({ code: 0, attempts: 1 });
     expect((await world.bulldog(["usage"])).stdout).toMatch(/thrifty +native +2 +0 +at least \$2\.00/);
   });
@@ -124,7 +128,7 @@ describe("spend", () => {
     expect(parked.child.exitCode).toBeNull();
   });
 
-  test("bad settings, agents and limits are refused by name, and settings outlast the server", async () => {
+  test("bad settings, agents and limits are refused by name, and a pause outlasts a killed server", async () => {
     const world = new World();
     const acp = world.agent([[FINISH]]).slice(0, 4);
     await save(world, "night", [[FINISH]]);
@@ -143,7 +147,14 @@ describe("spend", () => {
     expect(results).toMatchObject(cases.map(([, text]) => ({ code: 2, stderr: expect.stringContaining(text) })));
 
     await world.bulldog(["settings", "set", "daily-tokens", "2.5M"]);
-    await world.bulldog(["stop"]);
+    await world.bulldog(["agent", "pause", "night"]);
+    const { key } = await world.json(["run", "Fix", "--agent", "night", "--trust", "--detach", ...CONFINEMENT]);
+    process.kill((await world.json(["status"])).serverPid, "SIGKILL");
+    const waiting = world.start(["wait", key]);
+    await expect.poll(() => waiting.stderr).toContain("The agent night is paused.");
+    expect(await world.json(["show", key])).toMatchObject({ runId: null });
+    await world.bulldog(["agent", "resume", "night"]);
+    expect((await waiting.ended).code).toBe(0);
     expect(await world.json(["settings"])).toMatchObject({ dailyTokens: 2_500_000, concurrency: 4, native: true });
   });
 });

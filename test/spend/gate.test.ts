@@ -1,5 +1,7 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { isSettled } from "../../src/protocol/views.ts";
+import { executeSession } from "../../src/runner/runtime.ts";
 import { changeAgent, removeAgent } from "../../src/store/agents.ts";
 import { startNextRun } from "../../src/store/dispatch.ts";
 import { Gate } from "../../src/store/gate.ts";
@@ -178,6 +180,30 @@ describe.each(ENGINES)("accounts on %s", (engine) => {
 });
 
 describe.each(ENGINES)("budgets on %s", (engine) => {
+  test("a million unpriced tokens are stopped mid-run at a cap of 100,000", async () => {
+    const office = await Office.open(engine);
+    const id = await office.issue({ limits: { maxTokens: 100_000 } });
+    const [run] = await office.dispatch();
+    let isInterrupted = false;
+    const openSession = async ({ sink }) => ({
+      ...{ id: "thread", model: null, version: "1", canResume: true, close: async () => {} },
+      async interrupt() {
+        isInterrupted = true;
+      },
+      async runTurn() {
+        for (let n = 0; n < 100 && !isInterrupted; n++)
+          await nextTurn(sink.usage({ scope: "delta", inputTokens: 10_000 }));
+        return { state: isInterrupted ? "interrupted" : "completed" };
+      },
+    });
+    await executeSession({ port: office.port(run), backend: { kind: "test", openSession }, input: run.input.session });
+    await office.reconcile();
+    expect(await office.view(id)).toMatchObject({
+      path: { kind: "recovery", reason: expect.stringContaining("--max-tokens") },
+      summary: { usage: { inputTokens: 100_000, costUsd: null } },
+    });
+  });
+
   test("a resumed conversation is charged only for what it adds, at an unknown cost", async () => {
     const office = await Office.open(engine);
     const id = await office.issue({ limits: { maxTokens: 10_000 } });

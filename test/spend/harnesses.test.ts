@@ -18,6 +18,8 @@ async function setUp(harness, replies) {
   return { model, world, run: [...run, ...(SANDBOX ? [] : ["--sandbox", "off"])] };
 }
 
+const REPORTS_AT_TURN_END = ["gemini", "copilot"];
+
 describe.skipIf(!HARNESSES).each(FULL ? NAMES : ["codex"])("%s", (harness) => {
   test("a quota error parks the account, so a second issue never reaches the model", async () => {
     const { model, world, run } = await setUp(harness, [{ refuse: "quota" }]);
@@ -33,11 +35,14 @@ describe.skipIf(!HARNESSES).each(FULL ? NAMES : ["codex"])("%s", (harness) => {
     expect(model.requests).toHaveLength(asked);
   });
 
-  test("an agent that would go on for 200 requests is stopped at its token limit", async () => {
-    const steps = Array.from({ length: 200 }, (_, n) => ({ shell: `echo ${n}` }));
+  test("an agent that would go on and on is stopped at its token limit", async () => {
+    const steps = Array.from({ length: REPORTS_AT_TURN_END.includes(harness) ? 8 : 200 }, (_, n) => ({
+      shell: `echo ${n}`,
+    }));
     const { model, world, run } = await setUp(harness, steps);
     const stopped = await world.json([...run, "--max-tokens", String(3 * REPLY_USAGE.input)]);
     expect(stopped).toMatchObject({ code: 1, runStatus: "failed" });
+    expect((await world.bulldog(["show", stopped.key])).stdout).toContain("--max-tokens");
     expect(stopped.usage.costUsd).not.toBe(0);
     expect(model.requests.length).toBeLessThan(20);
   });

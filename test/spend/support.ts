@@ -114,7 +114,7 @@ export class Office {
     return (await this.commands(run, "turn.stop")).map(({ code }) => code);
   }
 
-  #port(run) {
+  port(run) {
     return createStorePort(this.db, { runId: run.id, runnerId: "runner" });
   }
 
@@ -122,9 +122,9 @@ export class Office {
     const identity = identityOf(run);
     const seq = (this.#seq.get(run.id) ?? 0) + 1;
     this.#seq.set(run.id, seq);
-    await this.#port(run).openRun({ identity, backendKind: "test", sourceInstanceId: "source" });
+    await this.port(run).openRun({ identity, backendKind: "test", sourceInstanceId: "source" });
     const source = { ...identity, sourceInstanceId: "source", sourceKind: "runner" };
-    await this.#port(run).appendEvent(stampEvent(source, seq, { eventType, payload }, new Date().toISOString()));
+    await this.port(run).appendEvent(stampEvent(source, seq, { eventType, payload }, new Date().toISOString()));
   }
 
   /** Reports samples as a runner's meter would. */
@@ -136,7 +136,7 @@ export class Office {
   }
 
   async complete(run, completion) {
-    await this.#port(run).completeRun(completion);
+    await this.port(run).completeRun(completion);
     await this.reconcile();
   }
 

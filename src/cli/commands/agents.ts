@@ -6,7 +6,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { agentName } from "../../protocol/issue.ts";
 import { count } from "../../protocol/text.ts";
 import { amount, dollars, duration, formatCost } from "../../protocol/units.ts";
-import { type AgentFlags, requireCost, reviseAgent } from "../choose-agent.ts";
+import { type AgentFlags, accountOf, requireCost, reviseAgent } from "../choose-agent.ts";
 import { connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
 import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
@@ -23,16 +23,20 @@ interface ProfileOptions extends CommonOptions, AgentFlags, z.input<typeof limit
 }
 
 function toProfile(name: string, options: ProfileOptions, old?: AgentProfile): AgentProfile {
+  const isLifted = ([key]: [string, unknown]): boolean => options[key as keyof ProfileOptions] === "none";
+  const without = (values: object = {}): object =>
+    Object.fromEntries(Object.entries(values).filter((each) => !isLifted(each)));
   const profile = parseFlags(agentProfile, {
     name,
     agent: reviseAgent(options.harness ?? old?.agent.harness ?? "codex", options, old?.agent),
     expertise: options.expertise ?? old?.expertise,
     env: options.env ?? old?.env,
     secrets: options.secret ?? old?.secrets,
-    limits: { ...old?.limits, ...parseFlags(limitFlags, options) },
+    limits: { ...without(old?.limits), ...parseFlags(limitFlags, without(options)) },
   });
   if (profile.limits.dailyCost) requireCost(profile.agent, "--daily-cost");
-  return profile;
+  // For the issues that other agents give it. `run` works the account out again from its own shell.
+  return { ...profile, agent: { ...profile.agent, account: accountOf(profile) } };
 }
 
 function describeLimits({ limits: { concurrency, dailyTokens, dailyCost, dailyTime } }: AgentView): string {
