@@ -1,8 +1,10 @@
 import { sql } from "kysely";
-import type { WaitKind } from "../protocol/authority.ts";
+import { isTerminal, type WaitKind } from "../protocol/authority.ts";
 import { BOARD } from "../protocol/contract.ts";
 import type { Delay } from "../protocol/spend.ts";
+import { nameSome } from "../protocol/text.ts";
 import type { LivePath } from "../protocol/views.ts";
+import { listBlockers } from "./dependencies.ts";
 import { isAwaited, toInteractionView } from "./interactions.ts";
 import { liveRequests } from "./requests.ts";
 import { type Db, fromJson } from "./tables.ts";
@@ -27,8 +29,12 @@ export async function livePaths(tx: Db, column: "company_id" | "issue_id", id: s
     .where(sql<boolean>`phase NOT IN ('committed', 'terminal_failure')`);
 
   const paths = new Map<string, LivePath>();
-  for (const { issue_id, kind, owner, reason_json } of await open.orderBy("created_at").execute())
-    paths.set(issue_id, { kind, owner, reason: JSON.parse(reason_json) });
+  for (const { issue_id, kind, owner, reason_json } of await open.orderBy("created_at").execute()) {
+    const blockers = kind === "dependency" ? await listBlockers(tx, issue_id) : [];
+    const keys = blockers.filter(({ status }) => !isTerminal(status)).map(({ key }) => key);
+    const reason = keys.length > 0 ? `Waiting for ${nameSome(keys)} to end.` : JSON.parse(reason_json);
+    paths.set(issue_id, { kind, owner, reason });
+  }
   for (const row of (await pending.orderBy("created_at", "desc").orderBy("id", "desc").execute()).filter(isAwaited)) {
     const { kind = "interaction" } = paths.get(row.issue_id) ?? {};
     const { owner, title } = toInteractionView(row);

@@ -25,7 +25,7 @@ const inLane = ({ company_id, agent_id, lane_json }: Lane): Record<string, strin
   lane_json,
 });
 
-/** Issues with the same agents get the same verdict, so the cost of a pass does not grow with the queue. */
+/** Issues with the same agents get the same verdict, so the gate is asked once for each such lane. */
 async function judgeLanes(
   db: Db,
   concurrency?: number,

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { isSettled } from "../../src/protocol/views.ts";
+import { describeWait } from "../../src/protocol/wording.ts";
 import { executeSession } from "../../src/runner/runtime.ts";
 import { changeAgent, removeAgent } from "../../src/store/agents.ts";
 import { startNextRun } from "../../src/store/dispatch.ts";
@@ -36,6 +37,14 @@ describe.each(ENGINES)("the gate on %s", (engine) => {
     expect(await listRunners(office.db, office.companyId)).toMatchObject([{ id: "runner", running: 4 }]);
     await office.fail(runs[0], "provider_model");
     expect(issuesOf(await office.dispatch())).toEqual([ids[4]]);
+  });
+
+  test("an issue that comes after another names it", async () => {
+    const office = await Office.open(engine);
+    const { id, key } = await office.view(await office.issue());
+    const later = await office.issue({ after: [key] });
+    expect(issuesOf(await office.dispatch())).toEqual([id]);
+    expect(describeWait(await office.view(later))).toBe(`Waiting for ${key} to end.`);
   });
 
   test("dispatchers that race do not pass the cap", async () => {

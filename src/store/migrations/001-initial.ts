@@ -10,6 +10,7 @@ export const statements: string[] = [
     company_id text NOT NULL REFERENCES companies,
     spec_json text NOT NULL,
     created_at text NOT NULL)`,
+  // The spec comes last, because SQLite reads through a long value to reach any column after it.
   `CREATE TABLE issues (
     id text PRIMARY KEY,
     company_id text NOT NULL REFERENCES companies,
@@ -17,7 +18,8 @@ export const statements: string[] = [
     title text NOT NULL,
     agent_id text NOT NULL REFERENCES agents,
     harness text NOT NULL,
-    spec_json text NOT NULL,
+    lane_json text NOT NULL,
+    budget_issue_id text,
     status text NOT NULL,
     status_version integer NOT NULL DEFAULT 0,
     last_status_decision_id text,
@@ -30,6 +32,7 @@ export const statements: string[] = [
     baseline_json text,
     created_at text NOT NULL,
     updated_at text NOT NULL,
+    spec_json text NOT NULL,
     UNIQUE (company_id, id),
     UNIQUE (company_id, key))`,
   "CREATE INDEX issues_by_age ON issues (company_id, created_at)",

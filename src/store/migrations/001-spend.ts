@@ -18,8 +18,6 @@ export const statements: string[] = [
     until text,
     PRIMARY KEY (company_id, account))`,
   "ALTER TABLE agents ADD COLUMN label text",
-  "ALTER TABLE issues ADD COLUMN lane_json text",
-  "ALTER TABLE issues ADD COLUMN budget_issue_id text",
   "CREATE INDEX issues_by_budget ON issues (budget_issue_id)",
   "ALTER TABLE wakes ADD COLUMN delay_code text",
   "ALTER TABLE wakes ADD COLUMN delay_json text",
