@@ -1,12 +1,12 @@
 // What this machine offers beyond Node and git. A suite that needs more is skipped, and named.
-import which from "which";
 import { requireSandbox } from "../../src/host/sandbox.ts";
+import { CHROMIUM } from "./chromium.mjs";
 
 export const REFERENCE = process.env.BULLDOG_TEST_REFERENCE;
 export const POSTGRES = process.env.BULLDOG_TEST_POSTGRES;
 export const HARNESSES = process.env.BULLDOG_TEST_HARNESSES;
 export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
-export const CHROMIUM = which.sync("chromium", { nothrow: true }) ?? which.sync("google-chrome", { nothrow: true });
+
 /** Whole matrices, where CI runs a case or two of each. */
 export const FULL = process.env.BULLDOG_TEST_FULL;
 export const SANDBOX = await requireSandbox().then(

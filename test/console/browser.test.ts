@@ -1,0 +1,227 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { CHROMIUM } from "../support/chromium.mjs";
+import { expectAccessible, tabTo, useBrowser } from "../support/console.ts";
+import { SANDBOX } from "../support/suites.ts";
+import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
+
+const PERMISSION = {
+  ask: "session/request_permission",
+  params: {
+    toolCall: { toolCallId: "clean", title: "make clean", kind: "execute" },
+    options: [
+      { optionId: "yes", name: "Allow", kind: "allow_once" },
+      { optionId: "no", name: "Deny", kind: "reject_once" },
+    ],
+  },
+};
+
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const keyOf = (page) => new URL(page.url()).pathname.split("/")[2];
+
+async function press(page, name) {
+  await tabTo(page, button(page, name));
+  await page.keyboard.press("Enter");
+}
+
+async function type(page, label, text) {
+  await tabTo(page, page.getByLabel(label).last());
+  await page.keyboard.type(text);
+}
+
+/** Fills in the open form's agent, by keyboard. */
+async function chooseScript(page, world, turns) {
+  await type(page, /^Agent/, "acp");
+  await tabTo(page, page.getByText("Limits and more"));
+  await page.keyboard.press("Enter");
+  if (!SANDBOX) await type(page, "Sandbox", "off");
+  await tabTo(page, page.getByLabel("Command"));
+  await page.keyboard.insertText(world.agent(turns)[3]);
+}
+
+describe.runIf(CHROMIUM)("the console", () => {
+  const open = useBrowser();
+
+  it("takes an issue from the form to a merge with the keyboard alone", { timeout: 180_000 }, async () => {
+    const world = new World();
+    const { page, see, faults } = await open(world);
+    await see("No issues yet");
+    await page.keyboard.press("c");
+    await type(page, "Task", "Make add add");
+    await type(page, "Checks, one a line", CHECK[1]);
+    await type(page, "Wait for my review", " ");
+    await chooseScript(page, world, [
+      [{ say: "Looking **closely**." }, PERMISSION, { waitFor: "never" }],
+      FIX,
+      [{ write: { "NOTES.md": "It adds.\n" } }, FINISH],
+    ]);
+    await type(page, "Permissions", "approve-reads");
+    await expectAccessible(page);
+    await page.keyboard.press("Control+Enter");
+
+    await page.locator("strong", { hasText: "closely" }).waitFor();
+    await tabTo(page, page.getByRole("radio").first());
+    await expectAccessible(page);
+    await page.keyboard.press("Space");
+    await page.keyboard.press("Enter");
+    await see('"optionId":"yes"');
+
+    await page.keyboard.press("r");
+    await page.keyboard.type("Use a plus sign");
+    await page.keyboard.press("Enter");
+    await see("Queued: Use a plus sign");
+    await page.keyboard.type("And be quick");
+    await press(page, "Interrupt");
+    await see("Review the work");
+    await page.locator(".bd-person", { hasText: "Use a plus sign" }).waitFor();
+
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("3");
+    await page.locator("[data-type=add] .hljs-keyword").first().waitFor();
+    await type(page, "What should change", "Write it down");
+    await press(page, "Request changes");
+    await see("It adds.");
+    await press(page, "Approve");
+    await press(page, "Merge");
+    await see("Merged 2 files as commit");
+    expect([world.read("add.js"), world.git("log", "-1", "--format=%an: %s")]).toEqual([FIXED, "Test: Make add add"]);
+    expect(promptsOf(await world.events(keyOf(page))).slice(1)).toEqual([
+      expect.stringMatching(/Use a plus sign.*And be quick/s),
+      expect.stringContaining("Write it down"),
+    ]);
+
+    await page.keyboard.press("i");
+    await see("reviewed");
+    await page.keyboard.press("/");
+    await page.keyboard.type("subtract");
+    await see("No issue matches");
+    await page.keyboard.press("Control+a");
+    await page.keyboard.type("ADD make");
+    await page.keyboard.press("Escape");
+    await see("Make add add");
+    await page.keyboard.press("j");
+    await page.locator(".issues a:focus").waitFor();
+    await page.keyboard.press("Enter");
+    await see("Done, reviewed");
+    expect(faults).toEqual([]);
+  });
+
+  it("keeps the draft when the server is killed mid-stream, and ends with the transcript of a fresh tab", async () => {
+    const world = new World();
+    const stream = { flood: "text", count: 300, perSecond: 100 };
+    const turn = [{ say: "Ready.\n\n" }, { waitFor: "go" }, stream, { waitFor: "end" }, { run: "rm go end" }, ...FIX];
+    const { key, issueId } = await world.run([turn], [...CHECK, "--detach"]);
+    const { serverPid } = await world.json(["status"]);
+    const { page, see, faults } = await open(world, { height: 2400 });
+    await page.getByText("Make add add").click();
+    await see("Ready.");
+    await page.getByLabel("Message to the agent").fill("Half a thought");
+    writeFileSync(world.checkout(issueId, "go"), "");
+    await see(/\b5 \d{13}/);
+    process.kill(serverPid, "SIGKILL");
+    await see("The server is not answering");
+    await button(page, "Send").click();
+    await see("did not answer");
+
+    writeFileSync(world.checkout(issueId, "end"), "");
+    expect(await world.json(["wait", key])).toMatchObject({ basis: "verified" });
+    await see("Done, verified");
+    await page.getByText("The server is not answering").waitFor({ state: "hidden" });
+    const transcript = () => page.getByLabel("Transcript").innerText();
+    const caughtUp = await transcript();
+    expect(caughtUp.match(/\d+(?= \d{13})/g).map(Number)).toEqual([...Array(stream.count).keys()]);
+    await page.reload();
+    await expect.poll(transcript).toBe(caughtUp);
+    expect(await page.getByLabel("Message to the agent").inputValue()).toBe("Half a thought");
+    expect(faults).toEqual([]);
+  });
+
+  it("keeps hostile text inert, and every screen accessible", { timeout: 180_000 }, async () => {
+    const world = new World();
+    const tag = "<img src=x onerror=alert(1)>";
+    const markdown = [
+      `${tag} <script>alert(2)</script> <iframe src="/"></iframe>`,
+      "![pixel](http://tracker.invalid/pixel.png) [run me](javascript:alert(3)) [here](/operations)",
+      '```html" onclick="alert(4)" style="position:fixed\ncode\n```',
+      '```js onclick="alert(5)" style="position:fixed" id="root"\ncode\n```',
+      `${"> ".repeat(2500)}deep`,
+    ].flatMap((say) => [{ say }, { run: "true" }]);
+    const write = { [`${tag}.html`]: `${tag}\n\u202eevil\n`, "add.js": FIXED };
+    const script = [[...markdown, { run: `echo '${tag}'; false` }, { write }, { finish: tag }]];
+    const { key, runId } = await world.json(["run", tag, ...world.agent(script), ...CHECK]);
+    const { page, see, faults, link } = await open(world, { height: 2000 });
+    const expectInert = async () => {
+      expect(await page.locator("#root :is(img, script, iframe, [onclick], [onerror], [style*=fixed], #root)").count()).toBe(0);
+      expect(await page.locator("#root").innerText()).not.toContain("\u202e");
+      await expectAccessible(page);
+    };
+    await see(tag);
+    expect([page.url(), await page.context().cookies()]).toEqual([`${new URL(link).origin}/`, []]);
+    await expectInert();
+    await page.getByText(tag).click();
+    await see("<script>alert(2)</script>");
+    const links = await page.locator(".bd-markdown a").evaluateAll((all) => all.map(({ href }) => href));
+    expect(links).toEqual(["http://tracker.invalid/pixel.png"]);
+    await expectInert();
+    await page.locator("[data-kind=claim]").getByLabel("Show this row's events").click();
+    await see('"eventType": "run.result.proposed"');
+    await page.keyboard.press("Escape");
+    for (const [tab, text] of [["Verdict", "failed before the work"], ["Review", `${tag}.html`], ["Inspector", '"runPhase": "terminal"']]) {
+      await page.getByRole("tab", { name: tab }).click();
+      await see(text);
+      await expectInert();
+    }
+
+    await page.getByRole("link", { name: "Replay" }).click();
+    const log = join(world.root, "run.jsonl");
+    writeFileSync(log, '{"schema": "paperclip.prp.event.v1"}');
+    await page.getByLabel("Choose a file").setInputFiles(log);
+    await see("schema_validation at /events/0");
+    writeFileSync(log, (await world.bulldog(["events", runId, "--json"])).stdout.replaceAll("\n", "\r\n"));
+    await page.getByLabel("Choose a file").setInputFiles(log);
+    const state = async () => JSON.parse(await page.getByLabel("The reducer's state").innerText());
+    const { terminal, sourceCursors, proposedResult } = await world.json(["replay", log]);
+    expect(await state()).toMatchObject({ terminal, sourceCursors, proposedResult });
+    await page.getByRole("slider").fill("1");
+    await expect.poll(state).toMatchObject({ runPhase: "workspace_preparing", terminal: null });
+
+    await page.getByRole("link", { name: "Operations" }).click();
+    await page.getByRole("row", { name: new RegExp(`${key}.*native`) }).waitFor();
+    await expectInert();
+    await page.getByLabel("Native runs").click();
+    await expect.poll(async () => (await world.json(["settings"])).native).toBe(false);
+    expect(faults).toEqual([]);
+    await (await open(world, { url: link })).see("Open the console from your terminal");
+  });
+
+  it("offers the demo, and holds a chat that has no repository and thousands of events", { timeout: 180_000 }, async () => {
+    const world = new World(null);
+    world.env.TMPDIR = world.root;
+    const { page, see, faults } = await open(world);
+    await button(page, "Run the demo").click();
+    await see("Done, verified");
+
+    await page.keyboard.press("n");
+    await type(page, "Prompt", "What is a monad?");
+    await chooseScript(page, world, [
+      [{ say: "A burrito." }, { flood: "tools", count: 2500 }, FINISH],
+      [{ say: "Not really." }, FINISH],
+    ]);
+    await button(page, "Start the chat").click();
+    await see("Done, claimed");
+    await page.reload();
+    await page.getByLabel("Message to the agent").fill("Really?");
+    await page.keyboard.press("Enter");
+    await see("Not really.");
+    await page.locator(".bd-person", { hasText: "Really?" }).waitFor();
+    await expect
+      .poll(async () => {
+        await page.getByLabel("Transcript").evaluate((element) => element.scrollTo(0, 0));
+        return page.getByLabel("Transcript").innerText();
+      })
+      .toMatch(/What is a monad.*A burrito/s);
+    expect(await page.locator(".bd-row").count()).toBeLessThan(100);
+    expect(faults).toEqual([]);
+  });
+});
