@@ -1,10 +1,9 @@
-import { createParser, type EventSourceMessage } from "eventsource-parser";
+import type { EventSourceMessage } from "eventsource-parser";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import type { Contract, ContractTerms } from "../protocol/contract.ts";
 import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../protocol/decisions.ts";
-import { BulldogError } from "../protocol/errors.ts";
 import type { NewIssue } from "../protocol/issue.ts";
 import type {
   AnswerRequest,
@@ -20,20 +19,7 @@ import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, RunnerView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
-import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
-
-const RECONNECT_MS = 200;
-
-export interface ServerAddress {
-  url: string;
-  token: string;
-}
-
-export interface ClientOptions extends ServerAddress {
-  transport?: Transport;
-  /** Called before a live stream reconnects, to find the server again or to start it. */
-  relocate?(): Promise<ServerAddress>;
-}
+import { Connection } from "./connection.ts";
 
 export type IssueUpdate =
   | { type: "events"; events: StoredEvent[]; cursor: string }
@@ -66,156 +52,150 @@ const agentPath = (name: string): string => `/agents/${encodeURIComponent(name)}
 const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
 
 /** A typed client for Bulldog's HTTP API. An issue is named by its id or key. Failures are `BulldogError`s. */
-export class BulldogClient {
-  #options: ClientOptions;
-
-  constructor(options: ClientOptions) {
-    this.#options = options;
-  }
-
+export class BulldogClient extends Connection {
   status(): Promise<ServerStatus> {
-    return this.#json("/status");
+    return this.json("/status");
   }
 
   getSettings(): Promise<Settings> {
-    return this.#json("/settings");
+    return this.json("/settings");
   }
 
   /** A value may also be text, such as "5M" or "off". Null puts a setting back to its default. */
   changeSettings(change: { [Key in SettingKey]?: Settings[Key] | string | null }): Promise<Settings> {
-    return this.#json("/settings", change);
+    return this.json("/settings", change);
   }
 
   listAgents(): Promise<AgentView[]> {
-    return this.#json("/agents");
+    return this.json("/agents");
   }
 
   getAgent(name: string): Promise<AgentView> {
-    return this.#json(agentPath(name));
+    return this.json(agentPath(name));
   }
 
   addAgent(agent: NewAgent): Promise<AgentView> {
-    return this.#json("/agents", agent);
+    return this.json("/agents", agent);
   }
 
   replaceAgent(agent: NewAgent): Promise<AgentView> {
-    return this.#json(agentPath(agent.name), agent);
+    return this.json(agentPath(agent.name), agent);
   }
 
   actOnAgent(name: string, action: "pause" | "resume" | "remove"): Promise<AgentView> {
-    return this.#json(`${agentPath(name)}/${action}`, {});
+    return this.json(`${agentPath(name)}/${action}`, {});
   }
 
   listRunners(): Promise<RunnerView[]> {
-    return this.#json("/runners");
+    return this.json("/runners");
   }
 
   /** The latest runs of all issues, newest first. */
   listRuns({ limit = 50 }: { limit?: number } = {}): Promise<(RunView & { issueKey: string; agent: string })[]> {
-    return this.#json(`/heartbeat-runs?limit=${limit}`);
+    return this.json(`/heartbeat-runs?limit=${limit}`);
   }
 
   getBudgets(): Promise<BudgetsView> {
-    return this.#json("/budgets");
+    return this.json("/budgets");
   }
 
   /** Use by day, agent and mode, oldest first. */
   getUsage({ days = 30 }: { days?: number } = {}): Promise<UsageRow[]> {
-    return this.#json(`/usage?days=${days}`);
+    return this.json(`/usage?days=${days}`);
   }
 
   /** Starts no more runs, and stops the server once those under way have ended. */
   drain(): Promise<ServerStatus> {
-    return this.#json("/drain", {});
+    return this.json("/drain", {});
   }
 
   gc(request: GcRequest = {}): Promise<GcOutcome> {
-    return this.#json("/gc", request);
+    return this.json("/gc", request);
   }
 
   createIssue(issue: NewIssue): Promise<IssueView> {
-    return this.#json("/issues", issue);
+    return this.json("/issues", issue);
   }
 
   listIssues({ limit = 100, offset = 0 }: { limit?: number; offset?: number } = {}): Promise<IssueRow[]> {
-    return this.#json(`/issues?limit=${limit}&offset=${offset}`);
+    return this.json(`/issues?limit=${limit}&offset=${offset}`);
   }
 
   getIssue(name: string): Promise<IssueView> {
-    return this.#json(issuePath(name));
+    return this.json(issuePath(name));
   }
 
   act(name: string, action: Action, request: ActionRequest = {}): Promise<IssueView> {
-    return this.#json(`${issuePath(name)}/${action}`, request);
+    return this.json(`${issuePath(name)}/${action}`, request);
   }
 
   /** Steers the agent's turn if its harness can take that, and else queues the text. The receipt says which. */
   say(name: string, request: SayRequest): Promise<InputReceipt> {
-    return this.#json(`${issuePath(name)}/say`, request);
+    return this.json(`${issuePath(name)}/say`, request);
   }
 
   interrupt(name: string, request: InterruptRequest = {}): Promise<InputReceipt> {
-    return this.#json(`${issuePath(name)}/interrupt`, request);
+    return this.json(`${issuePath(name)}/interrupt`, request);
   }
 
   /** The questions and permission requests that wait for a person, oldest first. */
   requests(name: string): Promise<RequestView[]> {
-    return this.#json(`${issuePath(name)}/requests`);
+    return this.json(`${issuePath(name)}/requests`);
   }
 
   answer(name: string, request: AnswerRequest): Promise<InputReceipt> {
-    return this.#json(`${issuePath(name)}/answer`, request);
+    return this.json(`${issuePath(name)}/answer`, request);
   }
 
   notes(name: string): Promise<Notes> {
-    return this.#json(`${issuePath(name)}/notes`);
+    return this.json(`${issuePath(name)}/notes`);
   }
 
   document(name: string, key: string): Promise<DocumentView> {
-    return this.#json(`${issuePath(name)}/document?key=${encodeURIComponent(key)}`);
+    return this.json(`${issuePath(name)}/document?key=${encodeURIComponent(key)}`);
   }
 
   deliverable(name: string, id: string): Promise<AsyncIterable<Uint8Array>> {
-    return this.#request(`${issuePath(name)}/deliverable?deliverableId=${encodeURIComponent(id)}`);
+    return this.request(`${issuePath(name)}/deliverable?deliverableId=${encodeURIComponent(id)}`);
   }
 
   getContract(name: string): Promise<Contract> {
-    return this.#json(`${issuePath(name)}/completion-contracts/current`);
+    return this.json(`${issuePath(name)}/completion-contracts/current`);
   }
 
   reviseContract(name: string, terms: Partial<ContractTerms>): Promise<Contract> {
-    return this.#json(`${issuePath(name)}/completion-contracts`, terms);
+    return this.json(`${issuePath(name)}/completion-contracts`, terms);
   }
 
   /** Newest first. */
   listDecisions(name: string, filter: Paging & { includeSuperseded?: boolean } = {}): Promise<Page<DecisionView>> {
-    return this.#json(`${issuePath(name)}/status-decisions${toQuery(filter)}`);
+    return this.json(`${issuePath(name)}/status-decisions${toQuery(filter)}`);
   }
 
   listRequests(name: string, filter: Paging = {}): Promise<Page<AttentionView>> {
-    return this.#json(`${issuePath(name)}/attention-requests${toQuery(filter)}`);
+    return this.json(`${issuePath(name)}/attention-requests${toQuery(filter)}`);
   }
 
   listActivity(name: string, filter: { after?: number; limit?: number } = {}): Promise<Page<ActivityEntry>> {
-    return this.#json(`${issuePath(name)}/activity${toQuery(filter)}`);
+    return this.json(`${issuePath(name)}/activity${toQuery(filter)}`);
   }
 
   listObservations(filter: Paging = {}): Promise<Page<Observation>> {
-    return this.#json(`/observations${toQuery(filter)}`);
+    return this.json(`/observations${toQuery(filter)}`);
   }
 
   diff(name: string): Promise<AsyncIterable<Uint8Array>> {
-    return this.#request(`${issuePath(name)}/diff`);
+    return this.request(`${issuePath(name)}/diff`);
   }
 
   getRun(id: string): Promise<RunView> {
-    return this.#json(runPath(id));
+    return this.json(runPath(id));
   }
 
   /** The events that a run has so far, a page at a time. */
   async *runEvents(id: string): AsyncGenerator<StoredEvent[]> {
     for (let after = 0; ; ) {
-      const rows = await this.#json<{ seq: number; payload: { prpEvent: PrpEvent } }[]>(
+      const rows = await this.json<{ seq: number; payload: { prpEvent: PrpEvent } }[]>(
         `${runPath(id)}/events?afterSeq=${after}&limit=1000`,
       );
       if (rows.length === 0) return;
@@ -227,7 +207,7 @@ export class BulldogClient {
   /** Follows an issue until the caller stops. Its first `issue` update comes once the stored events are through. */
   async *follow(name: string, { after = "1:0", signal }: FollowOptions = {}): AsyncGenerator<IssueUpdate> {
     let cursor = after;
-    for await (const message of this.#listen(() => `${issuePath(name)}/stream?after=${cursor}`, signal)) {
+    for await (const message of this.listen(() => `${issuePath(name)}/stream?after=${cursor}`, signal)) {
       for (const update of toUpdate(message)) {
         if (update.type === "events") cursor = update.cursor;
         yield update;
@@ -237,7 +217,7 @@ export class BulldogClient {
 
   /** Follows the list of issues: every row from the newest, then each that changes. After a cut, all come again. */
   async *followIssues({ signal }: Pick<FollowOptions, "signal"> = {}): AsyncGenerator<ListUpdate> {
-    for await (const { event, data } of this.#listen(() => "/issue-stream", signal)) {
+    for await (const { event, data } of this.listen(() => "/issue-stream", signal)) {
       if (event === "issues") yield { type: event, issues: JSON.parse(data) };
       else if (event === "disconnected") yield { type: event };
     }
@@ -245,83 +225,41 @@ export class BulldogClient {
 
   /** An issue's latest events, or those before a page's `earlier`. */
   eventPage(name: string, before?: string): Promise<EventPage> {
-    return this.#json(`${issuePath(name)}/events${before ? `?before=${before}` : ""}`);
+    return this.json(`${issuePath(name)}/events${before ? `?before=${before}` : ""}`);
   }
 
   /** Makes an issue as `bulldog run` does, or a chat if no repository is given. */
   launch(request: LaunchRequest): Promise<Launched> {
-    return this.#json("/launches", request);
+    return this.json("/launches", request);
   }
 
   launchDemo(): Promise<Launched> {
-    return this.#json("/launches/demo", {});
+    return this.json("/launches/demo", {});
   }
 
   /** Starts an issue again with fresh keys and variables, which one that has ended no longer holds. */
-  relaunch(name: string, message?: string): Promise<Launched> {
-    return this.#json(`${issuePath(name)}/relaunch`, { message });
+  relaunch(name: string, message?: string): Promise<IssueView> {
+    return this.json(`${issuePath(name)}/relaunch`, { message });
   }
 
   merge(name: string, options: { force?: boolean } = {}): Promise<MergeOutcome> {
-    return this.#json(`${issuePath(name)}/merge`, options);
+    return this.json(`${issuePath(name)}/merge`, options);
   }
 
   createBrowserCode(shell: Shell): Promise<{ code: string }> {
-    return this.#json("/browser-codes", shell);
+    return this.json("/browser-codes", shell);
   }
 
   /** For a client whose `token` is a one-time code. */
   exchangeCode(): Promise<{ token: string; expiresAt: string }> {
-    return this.#json("/browser-tokens", {});
+    return this.json("/browser-tokens", {});
   }
 
   browserSession(): Promise<BrowserSession> {
-    return this.#json("/browser-session");
+    return this.json("/browser-session");
   }
 
   async endBrowserSession(): Promise<void> {
-    await this.#json("/browser-session/end", {});
-  }
-
-  /** A stream's messages, with a `disconnected` one at each cut. `path` is asked again for each connection. */
-  async *#listen(path: () => string, signal?: AbortSignal): AsyncGenerator<EventSourceMessage> {
-    while (!signal?.aborted) {
-      try {
-        const messages: EventSourceMessage[] = [];
-        const parser = createParser({ onEvent: (message) => messages.push(message) });
-        for await (const text of decode(await this.#request(path(), undefined, signal))) {
-          parser.feed(text);
-          yield* messages.splice(0);
-        }
-      } catch (error) {
-        if (error instanceof BulldogError && error.code !== "server_unreachable" && error.code !== "internal_error")
-          throw error;
-      }
-      if (signal?.aborted) return;
-      yield { event: "disconnected", data: "" };
-      await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
-      this.#options = { ...this.#options, ...(await this.#options.relocate?.()) };
-    }
-  }
-
-  async #json<T>(path: string, body?: object): Promise<T> {
-    return readJson(await this.#request(path, body));
-  }
-
-  async #request(path: string, body?: object, signal?: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
-    const { url, token, transport = fetchTransport } = this.#options;
-    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) };
-    const request = {
-      method: body ? ("POST" as const) : ("GET" as const),
-      headers,
-      body: body && JSON.stringify(body),
-      signal,
-    };
-    const response = await transport(`${url}/api${path}`, request).catch((cause: Error) => {
-      throw new BulldogError("server_unreachable", `The server at ${url} did not answer: ${cause.message}`, { cause });
-    });
-    if (response.status < 400) return response.body;
-    const { code, error } = await readJson<{ code: string; error: string }>(response.body);
-    throw new BulldogError(code, error);
+    await this.json("/browser-session/end", {});
   }
 }

@@ -4,4 +4,5 @@ export type { NewIssue, ResumeRequest } from "../protocol/issue.ts";
 export type { StoredEvent } from "../protocol/prp/event.ts";
 export * from "../protocol/views.ts";
 export * from "./client.ts";
+export type { ClientOptions, ServerAddress } from "./connection.ts";
 export type { Transport } from "./transport.ts";

@@ -73,6 +73,8 @@ function itemContent({ eventType, payload }: StoredEvent, before: Row | undefine
   if (kind === "check" || kind === "setup") return { kind, receipt: (payload.receipt ?? payload) as Partial<Receipt> };
   if (eventType === "item.failed") return { kind: "failure", text: textOf(payload.message) };
   if (kind === "reasoning") return { kind, text: textOf(payload.text) };
+  // A steer gets its row from the event that says it was delivered, like any other message.
+  if (kind === "user_message") return undefined;
   const text = before?.kind === "text" ? before.text : "";
   if (eventType === "item.delta") return { kind: "text", text: text + textOf(payload.text) };
   return { kind: "text", text: text || textOf(payload.text) };

@@ -12,6 +12,7 @@ import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import type { BulldogError } from "../client/index.ts";
 import { Problem, useAction, useClient, useIssues } from "../client/react/index.ts";
+import { Boundary } from "./boundary.tsx";
 import { groupOf, Inbox } from "./inbox.tsx";
 import { IssuePage } from "./issue/page.tsx";
 import { SHORTCUTS, useKeys } from "./keys.ts";
@@ -86,7 +87,7 @@ function Sidebar({ waiting, show }: { waiting: number; show(overlay: Overlay): v
 export function App(): ReactNode {
   const client = useClient();
   const { issues, connection, error } = useIssues();
-  const [, go] = useLocation();
+  const [path, go] = useLocation();
   const [overlay, show] = useState<Overlay>();
   const close = (): void => show(undefined);
   useKeys({
@@ -113,23 +114,25 @@ export function App(): ReactNode {
           </p>
         )}
         <Problem error={error} />
-        <Suspense>
-          <Switch>
-            <Route path="/">
-              <Inbox issues={issues} onNew={() => show("issue")} />
-            </Route>
-            <Route path="/issues/:name/:tab?">
-              {({ name, tab }) => <IssuePage key={name} name={name} tab={tab} />}
-            </Route>
-            <Route path="/operations">
-              <Operations />
-            </Route>
-            <Route path="/replay" component={Replay} />
-            <Route>
-              <Empty title="There is no such page" />
-            </Route>
-          </Switch>
-        </Suspense>
+        <Boundary place={path}>
+          <Suspense>
+            <Switch>
+              <Route path="/">
+                <Inbox issues={issues} onNew={() => show("issue")} />
+              </Route>
+              <Route path="/issues/:name/:tab?">
+                {({ name, tab }) => <IssuePage key={name} name={name} tab={tab} />}
+              </Route>
+              <Route path="/operations">
+                <Operations />
+              </Route>
+              <Route path="/replay" component={Replay} />
+              <Route>
+                <Empty title="There is no such page" />
+              </Route>
+            </Switch>
+          </Suspense>
+        </Boundary>
       </main>
       {overlay === "keys" && (
         <Dialog title="Shortcuts" onClose={close}>

@@ -41,7 +41,7 @@ export default function Replay(): ReactNode {
       <Header title={replayed ? `Replay: ${plain(replayed.snapshot.fixtureName)}` : "Replay"}>
         <label className="bd-button">
           Choose a file
-          <input type="file" className="unseen" onChange={({ target }) => open(target.files)} />
+          <input type="file" className="unseen" value="" onChange={({ target }) => open(target.files)} />
         </label>
       </Header>
       {replayed ? (

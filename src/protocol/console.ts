@@ -20,7 +20,7 @@ export interface BrowserSession extends Omit<Shell, "variables"> {
 const word = z
   .string()
   .trim()
-  .max(30_000)
+  .max(10_000)
   .regex(/^[^\0]*$/, "Expected no NUL character");
 
 /** The fields of `bulldog run`, as a person types them. Without a repository it starts a chat. */
@@ -42,7 +42,7 @@ export const launchRequest = z.strictObject({
 });
 export type LaunchRequest = z.infer<typeof launchRequest>;
 
-export const relaunchRequest = z.strictObject({ message: word.optional() });
+export const relaunchRequest = z.strictObject({ message: z.string().trim().max(MAX_TASK_CHARACTERS).optional() });
 
 export interface Launched {
   key: string;

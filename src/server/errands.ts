@@ -80,6 +80,6 @@ export async function launchDemo(errand: Errand): Promise<Launched> {
   return toLaunched(await runCli(errand, ["demo", "--detach"]));
 }
 
-export function toLaunched([{ key }, lines]: [{ key: string }, string[]]): Launched {
+function toLaunched([{ key }, lines]: [{ key: string }, string[]]): Launched {
   return { key, notes: lines.filter((line) => !line.startsWith(`Issue ${key}:`)) };
 }

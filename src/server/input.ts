@@ -27,7 +27,7 @@ import { refuse } from "./review.ts";
 const RECEIPT_WAIT_MS = 5000;
 const RECEIPT_POLL_MS = 10;
 
-const written = (text: string): string => `A person wrote:\n${text}`;
+export const written = (text: string): string => `A person wrote:\n${text}`;
 
 async function post(held: Held, text: string, extra: Partial<InputCommand> = {}): Promise<string> {
   const { db, issue, run } = held;

@@ -50,3 +50,8 @@ export async function markDelivered(tx: Db, run: Row<"runs">, { payload }: PrpEv
     .where("delivery", "=", "queued")
     .execute();
 }
+
+/** Takes back a message that no run has been given. */
+export async function withdrawMessage(db: Db, id: string): Promise<void> {
+  await db.deleteFrom("messages").where("id", "=", id).where("delivery", "=", "queued").execute();
+}

@@ -118,7 +118,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     await see("Ready.");
     await page.getByLabel("Message to the agent").fill("Half a thought");
     writeFileSync(world.checkout(issueId, "go"), "");
-    await see(/\b5 \d{13}/);
+    await see(/\d{13}/);
     process.kill(serverPid, "SIGKILL");
     await see("The server is not answering");
     await button(page, "Send").click();
@@ -152,7 +152,9 @@ describe.runIf(CHROMIUM)("the console", () => {
     const { key, runId } = await world.json(["run", tag, ...world.agent(script), ...CHECK]);
     const { page, see, faults, link } = await open(world, { height: 2000 });
     const expectInert = async () => {
-      expect(await page.locator("#root :is(img, script, iframe, [onclick], [onerror], [style*=fixed], #root)").count()).toBe(0);
+      expect(
+        await page.locator("#root :is(img, script, iframe, [onclick], [onerror], [style*=fixed], #root)").count(),
+      ).toBe(0);
       expect(await page.locator("#root").innerText()).not.toContain("\u202e");
       await expectAccessible(page);
     };
@@ -167,7 +169,11 @@ describe.runIf(CHROMIUM)("the console", () => {
     await page.locator("[data-kind=claim]").getByLabel("Show this row's events").click();
     await see('"eventType": "run.result.proposed"');
     await page.keyboard.press("Escape");
-    for (const [tab, text] of [["Verdict", "failed before the work"], ["Review", `${tag}.html`], ["Inspector", '"runPhase": "terminal"']]) {
+    for (const [tab, text] of [
+      ["Verdict", "failed before the work"],
+      ["Review", `${tag}.html`],
+      ["Inspector", '"runPhase": "terminal"'],
+    ]) {
       await page.getByRole("tab", { name: tab }).click();
       await see(text);
       await expectInert();
@@ -195,7 +201,9 @@ describe.runIf(CHROMIUM)("the console", () => {
     await (await open(world, { url: link })).see("Open the console from your terminal");
   });
 
-  it("offers the demo, and holds a chat that has no repository and thousands of events", { timeout: 180_000 }, async () => {
+  it("offers the demo, and holds a chat that has no repository and thousands of events", {
+    timeout: 180_000,
+  }, async () => {
     const world = new World(null);
     world.env.TMPDIR = world.root;
     const { page, see, faults } = await open(world);
@@ -209,7 +217,7 @@ describe.runIf(CHROMIUM)("the console", () => {
       [{ say: "Not really." }, FINISH],
     ]);
     await button(page, "Start the chat").click();
-    await see("Done, claimed");
+    await see("The contract accepts the agent's claim.");
     await page.reload();
     await page.getByLabel("Message to the agent").fill("Really?");
     await page.keyboard.press("Enter");

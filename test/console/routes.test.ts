@@ -20,18 +20,24 @@ it("lets a browser in once, for a while, and only from the console's own origin"
   const { url, token, client } = await signIn(world, { env: { UNRELATED: "not lent" } });
   const authorization = `Bearer ${token}`;
   const statusOf = (path, headers) =>
-    new Promise((resolve) => get(url, { path, headers: { authorization, ...headers } }, (reply) => resolve(reply.resume().statusCode)));
+    new Promise((resolve) =>
+      get(url, { path, headers: { authorization, ...headers } }, (reply) => resolve(reply.resume().statusCode)),
+    );
   expect(await statusOf("/api/issues", { origin: url })).toBe(200);
   for (const headers of [{ host: "rebound.invalid" }, { origin: "http://127.0.0.1:1" }, { origin: "null" }])
     expect([await statusOf("/api/issues", headers), await statusOf("/", headers)]).toEqual([403, 403]);
   const form = await fetch(`${url}/api/launches/demo`, { method: "POST", headers: { authorization }, body: "{}" });
   expect(form.status).toBe(415);
   await expect(client.exchangeCode()).rejects.toMatchObject({ code: "unauthorized" });
-  await expect(client.createBrowserCode({ cwd: "/", harnesses: [], variables: {} })).rejects.toMatchObject({ code: "forbidden" });
+  await expect(client.createBrowserCode({ cwd: "/", harnesses: [], variables: {} })).rejects.toMatchObject({
+    code: "forbidden",
+  });
 
   const page = await fetch(`${url}/assets/..%2F..%2Fcli.js`);
   expect(await page.text()).toContain("<title>Bulldog</title>");
-  expect(page.headers.get("content-security-policy")).toMatch(/^default-src 'none';(?!.*unsafe).*frame-ancestors 'none'/);
+  expect(page.headers.get("content-security-policy")).toMatch(
+    /^default-src 'none';(?!.*unsafe).*frame-ancestors 'none'/,
+  );
 
   const folder = join(world.home, "browsers");
   const [file] = readdirSync(folder).map((name) => join(folder, name));
@@ -46,7 +52,13 @@ it("lets a browser in once, for a while, and only from the console's own origin"
 it("makes an issue from a form, streams its row, and pages its events back across runs", async () => {
   const world = new World();
   const { url, token, client } = await signIn(world);
-  const form = { task: "--help me add", repository: world.repo, agent: "acp", command: world.agent([[FINISH], FIX])[3], sandbox: SANDBOX ? "" : "off" };
+  const form = {
+    task: "--help me add",
+    repository: world.repo,
+    agent: "acp",
+    command: world.agent([[FINISH], FIX])[3],
+    sandbox: SANDBOX ? "" : "off",
+  };
   await expect(client.launch({ ...form, repository: world.env.HOME })).rejects.toThrow("not in a git working tree");
   await expect(client.launch({ ...form, attempts: "--trust" })).rejects.toThrow("--attempts: Expected a whole number");
   expect(await client.listIssues()).toEqual([]);
@@ -60,7 +72,9 @@ it("makes an issue from a form, streams its row, and pages its events back acros
   const events = [];
   for (let before = ""; before !== null; ) {
     const query = `limit=7${before && `&before=${before}`}`;
-    const reply = await fetch(`${url}/api/issues/${key}/events?${query}`, { headers: { authorization: `Bearer ${token}` } });
+    const reply = await fetch(`${url}/api/issues/${key}/events?${query}`, {
+      headers: { authorization: `Bearer ${token}` },
+    });
     const page = await reply.json();
     events.unshift(...page.events);
     before = page.earlier;

@@ -3,7 +3,8 @@ import { expect, it } from "vitest";
 import { RowFolder } from "../../src/client/rows.ts";
 
 const stamp = (drafts) => drafts.map((draft, at) => ({ runId: "run", seq: at + 1, emittedAt: `at ${at}`, ...draft }));
-const deltas = (texts) => stamp(texts.map((text) => ({ eventType: "item.delta", itemId: "message", payload: { text } })));
+const deltas = (texts) =>
+  stamp(texts.map((text) => ({ eventType: "item.delta", itemId: "message", payload: { text } })));
 const textsOf = (rows) => rows.filter(({ kind }) => kind === "text").map(({ text }) => text);
 
 it("cuts a long message into the same rows however its text arrives, and loses none of it", () => {
@@ -28,7 +29,10 @@ it("keeps a long block of code as code in each of its rows", () => {
 });
 
 it("gives an item one row where it began, with every event behind it", () => {
-  const tool = (step, status) => ({ eventType: `tool.execution.${step}`, payload: { executionId: "a", name: "ls", status } });
+  const tool = (step, status) => ({
+    eventType: `tool.execution.${step}`,
+    payload: { executionId: "a", name: "ls", status },
+  });
   const phase = (name) => ({ eventType: "runtime.phase.changed", payload: { phase: name } });
   const events = stamp([phase("one"), tool("started", "running"), phase("two"), tool("completed", "failed")]);
   expect(new RowFolder().add(events)).toMatchObject([

@@ -4,17 +4,11 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { PACKAGE_ROOT } from "../../src/host/install.ts";
+import { npm } from "../support/npm.ts";
 import { INSTALL } from "../support/suites.ts";
 import { World } from "../support/world.ts";
 
 const SLOW = 600_000;
-const outsideNpm = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^(npm_(package|lifecycle|config_local_prefix)|INIT_CWD|NODE_ENV)/.test(name),
-  ),
-);
-const npm = async (cwd, args, env = {}) =>
-  (await promisify(execFile)("npm", args, { cwd, env: { ...outsideNpm, ...env } })).stdout;
 
 async function expectDemo(world, ...installArguments) {
   const prefix = join(world.root, "global");

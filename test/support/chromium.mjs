@@ -1,4 +1,3 @@
-
 import which from "which";
 
 export const CHROMIUM = which.sync("chromium", { nothrow: true }) ?? which.sync("google-chrome", { nothrow: true });

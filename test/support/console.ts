@@ -5,7 +5,7 @@ import { launchChromium } from "./chromium.mjs";
 
 /** Call it in a suite. The function that it returns opens a tab, whose `faults` list what no page may do. */
 export function useBrowser() {
-  let browser;
+  let browser = null;
   beforeAll(async () => {
     browser = await launchChromium();
   });
@@ -20,7 +20,10 @@ export function useBrowser() {
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("dialog", (dialog) => faults.push(`A dialog opened: ${dialog.message()}`));
     page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-    page.on("request", (request) => new URL(request.url()).origin !== new URL(link).origin && faults.push(request.url()));
+    page.on(
+      "request",
+      (request) => new URL(request.url()).origin !== new URL(link).origin && faults.push(request.url()),
+    );
     await page.goto(link);
     return { page, faults, link, see: (text) => page.getByText(text).first().waitFor() };
   };
@@ -39,9 +42,15 @@ export async function tabTo(page, locator) {
 /** No serious finding in either theme, and nothing wider than a phone. */
 export async function expectAccessible(page) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  for (const [colorScheme, options] of [["dark", { runOnly: ["color-contrast"] }], ["light", {}]]) {
+  for (const [colorScheme, options] of [
+    ["dark", { runOnly: ["color-contrast"] }],
+    ["light", {}],
+  ]) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate((given) => window.axe.run({ ...given, resultTypes: ["violations"] }), options);
+    const { violations } = await page.evaluate(
+      (given) => window.axe.run({ ...given, resultTypes: ["violations"] }),
+      options,
+    );
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`))).toEqual([]);
   }

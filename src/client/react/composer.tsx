@@ -4,7 +4,7 @@ import { headline } from "../../protocol/text.ts";
 import type { IssueView } from "../../protocol/views.ts";
 import type { BulldogClient } from "../client.ts";
 import { useAction } from "./context.tsx";
-import { Problem, plain } from "./parts.tsx";
+import { Problem, wordsOf } from "./parts.tsx";
 
 /** Text that outlasts a reload and a lost server. */
 export function useDraft(name: string): [string, (text: string) => void] {
@@ -18,8 +18,8 @@ export function useDraft(name: string): [string, (text: string) => void] {
   return [sessionStorage.getItem(key) ?? "", save];
 }
 
-function hintFor({ path }: IssueView): string {
-  if (path?.kind === "running") return "Steer the agent…";
+function hintFor({ path, summary }: IssueView): string {
+  if (summary.runStatus === "running") return "Steer the agent…";
   return path?.kind === "queued" ? "Add to what the agent is told…" : "Follow up…";
 }
 
@@ -35,7 +35,7 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
   const [draft, setDraft] = useDraft(id);
   const action = useAction();
   const text = draft.trim();
-  const isRunning = path?.kind === "running";
+  const isRunning = issue.summary.runStatus === "running";
   const submit = (work: (client: BulldogClient) => Promise<unknown>): Promise<void> =>
     action.run(async (client) => {
       await work(client);
@@ -61,7 +61,7 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
       <Problem error={action.error} />
       <div className="bd-actions">
         <p className="bd-note" role="status">
-          {queued.map((message) => `Queued: ${plain(headline(message.text))}`).join("\n")}
+          {queued.map((message) => `Queued: ${headline(wordsOf(message))}`).join("\n")}
         </p>
         {isRunning && (
           <>
@@ -71,7 +71,7 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
               title="Stop this run and keep its work"
               onClick={() => action.run((client) => client.act(id, "cancel", { scope: "run" }))}
             >
-              {path.cancelling ? "Stopping…" : "Stop"}
+              {path?.kind === "running" && path.cancelling ? "Stopping…" : "Stop"}
             </button>
             <button
               type="button"
@@ -86,7 +86,7 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
               className="bd-button"
               title="Hold your message until the turn ends"
               disabled={!text}
-              onClick={() => submit((client) => client.say(id, { text }))}
+              onClick={() => submit((client) => client.say(id, { text, queue: true }))}
             >
               Queue
             </button>

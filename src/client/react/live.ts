@@ -2,6 +2,7 @@
 import { useEffect, useState } from "react";
 import type { Notes, RequestView } from "../../protocol/people.ts";
 import type { StoredEvent } from "../../protocol/prp/event.ts";
+import { pendingRequests } from "../../protocol/requests.ts";
 import type { IssueRow, IssueView } from "../../protocol/views.ts";
 import type { BulldogClient } from "../client.ts";
 import { type Row, RowFolder } from "../rows.ts";
@@ -141,9 +142,6 @@ export function useThread(name: string): Thread {
     };
   }, [client, name]);
   const { issue } = state;
-  const { data } = useQuery(
-    async () => issue && Promise.all([client.notes(issue.id), client.requests(issue.id)]),
-    issue,
-  );
-  return issue ? { ...state, notes: data?.[0], requests: data?.[1] } : state;
+  const { data } = useQuery(async () => issue && client.notes(issue.id), issue);
+  return issue ? { ...state, notes: data, requests: pendingRequests(issue.interactions) } : state;
 }

@@ -1,5 +1,5 @@
 import { compiler } from "markdown-to-jsx/react";
-import { memo, type ReactNode } from "react";
+import { type ComponentType, createElement, memo, type ReactNode } from "react";
 import { plain } from "./parts.tsx";
 
 function Link({ href = "", children }: { href?: string; children?: ReactNode }): ReactNode {
@@ -20,7 +20,16 @@ function Image({ src, alt }: { src?: string; alt?: string }): ReactNode {
 const Heading = ({ children }: { children?: ReactNode }): ReactNode => <p className="bd-heading">{children}</p>;
 const Tick = ({ checked }: { checked?: boolean }): ReactNode => (checked ? "☑" : "☐");
 
+/** The parser hands on whatever attributes follow a code fence, so only these ever reach an element. */
+const PROPS = ["key", "start"];
+
+function createInert(type: string | ComponentType, props: object | null, ...children: ReactNode[]): ReactNode {
+  const kept = Object.entries(props ?? {}).filter(([name]) => typeof type !== "string" || PROPS.includes(name));
+  return createElement(type, Object.fromEntries(kept), ...children);
+}
+
 const OPTIONS = {
+  createElement: createInert,
   disableParsingRawHTML: true,
   disableFrontmatter: true,
   forceBlock: true,
@@ -33,7 +42,16 @@ const OPTIONS = {
   },
 };
 
+/** Text that nests too deep to parse is shown as it was written. */
+function compile(text: string): ReactNode {
+  try {
+    return compiler(text, OPTIONS) as ReactNode;
+  } catch {
+    return <pre>{text}</pre>;
+  }
+}
+
 /** Anyone's Markdown, made harmless: HTML stays text, nothing is loaded, and only http(s) links are links. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
-  return <div className="bd-markdown">{compiler(plain(text), OPTIONS) as ReactNode}</div>;
+  return <div className="bd-markdown">{compile(plain(text))}</div>;
 });

@@ -2,11 +2,15 @@ import { Check, ChevronRight, CircleDashed, X } from "lucide-react";
 import prettyMs from "pretty-ms";
 import { type ReactNode, useEffect, useState } from "react";
 import stripAnsi from "strip-ansi";
+import type { MessageView } from "../../protocol/people.ts";
 import { OUTCOMES, ROUNDS } from "../../protocol/progress.ts";
 import type { Receipt } from "../../protocol/proof.ts";
 
 /** Drops terminal colours, and exposes the controls that would show text in another order than it has. */
 export const plain = (text: string): string => stripAnsi(text).replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+
+/** A message less the line that introduces it to the agent. */
+export const wordsOf = ({ text }: MessageView): string => plain(text.replace(/^A person .*:\n/, ""));
 
 /** The time, renewed every `everyMs`. */
 export function useNow(everyMs: number): number {

@@ -2,8 +2,9 @@ import type { ReactNode, SubmitEvent } from "react";
 import type { InteractionView } from "../../protocol/attention.ts";
 import type { Answers, RequestView } from "../../protocol/people.ts";
 import type { Answer, Question } from "../../protocol/questions.ts";
+import { count } from "../../protocol/text.ts";
 import { spaced } from "../../protocol/wording.ts";
-import { useAction } from "./context.tsx";
+import { useAction, useQuery } from "./context.tsx";
 import { Problem, plain } from "./parts.tsx";
 
 function Field({ question, name }: { question: Question; name: string }): ReactNode {
@@ -54,21 +55,36 @@ export interface RequestCardProps {
   interaction?: InteractionView;
 }
 
+const TITLES: Record<string, string> = {
+  permission: "The agent asks for permission",
+  approval: "An approval is needed",
+};
+
 const SEQUELS: Record<InteractionView["policy"], string> = {
   none: "Your answer is recorded.",
   wake_assignee: "Your answer goes to the agent.",
   wake_assignee_on_accept: "The agent goes on if you accept.",
 };
 
-function termsOf({ owner, expiresAt, policy }: InteractionView): string {
-  const expiry = expiresAt ? `Expires ${new Date(expiresAt).toLocaleString()}.` : "It does not expire.";
-  return `For ${owner}. ${expiry} ${SEQUELS[policy]}`;
+function Terms({ issueId, attentionId, owner, expiresAt, policy }: InteractionView): ReactNode {
+  const { data } = useQuery(async (client) => (attentionId ? client.listRequests(issueId) : undefined), attentionId);
+  const routed = data?.items.find(({ id }) => id === attentionId);
+  const until = expiresAt ?? routed?.expiresAt;
+  const terms = [
+    `For ${owner}.`,
+    routed && `Authority: ${spaced(routed.minimumAuthority)}. Scope: ${spaced(routed.scope)}.`,
+    routed && `${count(routed.attempts.length, "route")} tried.`,
+    until && `Expires ${new Date(until).toLocaleString()}.`,
+    SEQUELS[policy],
+  ];
+  return <p className="bd-note">{terms.filter(Boolean).join(" ")}</p>;
 }
 
 /** A question, a permission or an approval, as a form. */
 export function RequestCard({ request: { id, issueId, kind, input }, interaction }: RequestCardProps): ReactNode {
   const action = useAction();
-  const title = plain(input.title ?? spaced(kind));
+  const isRepeated = input.title === input.questions[0]?.prompt;
+  const title = plain((!isRepeated && input.title) || (TITLES[kind] ?? "The agent asks"));
   const onSubmit = (event: SubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const form = new FormData(event.currentTarget);
@@ -83,7 +99,7 @@ export function RequestCard({ request: { id, issueId, kind, input }, interaction
   return (
     <form className="bd-request" aria-label={title} onSubmit={onSubmit}>
       <strong>{title}</strong>
-      {interaction && <p className="bd-note">{termsOf(interaction)}</p>}
+      {interaction && <Terms {...interaction} />}
       {input.description && <p>{plain(input.description)}</p>}
       {input.questions.map((question, at) => (
         <Field key={question.id} question={question} name={`q${at}`} />

@@ -9,7 +9,7 @@ import type { RunView } from "../../protocol/views.ts";
 import { describeDecision } from "../../protocol/wording.ts";
 import type { ChangedFile, Row } from "../rows.ts";
 import { Markdown } from "./markdown.tsx";
-import { CheckOutput, Fold, Mark, plain, useNow } from "./parts.tsx";
+import { CheckOutput, Fold, Mark, plain, useNow, wordsOf } from "./parts.tsx";
 
 const MAX_LISTED_FILES = 20;
 export const MAX_MESSAGE_SHOWN = 20_000;
@@ -54,7 +54,7 @@ function Tool({ tool }: { tool: ToolExecution }): ReactNode {
       <span className="bd-aside">{exitCode ? `exit ${exitCode}` : status !== "completed" && status}</span>
     </>
   );
-  const whole = [words !== headline(words, 200) && words, output].filter(Boolean).join("\n\n");
+  const whole = [words.trim() !== headline(words, 200).trim() && words, output].filter(Boolean).join("\n\n");
   return <Fold title={title} output={whole} startsOpen={status === "failed"} />;
 }
 
@@ -144,9 +144,9 @@ export const RowView = memo(function RowView({ row, run, messages }: RowProps): 
     case "person":
       return messages
         ?.filter(({ id }) => row.messageIds.includes(id))
-        .map(({ id, text }) => (
-          <div key={id} className="bd-person">
-            {plain(clip(text, MAX_MESSAGE_SHOWN))}
+        .map((message) => (
+          <div key={message.id} className="bd-person">
+            {clip(wordsOf(message), MAX_MESSAGE_SHOWN)}
           </div>
         ));
     case "reasoning":

@@ -53,16 +53,24 @@ export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
   const items = list.getVirtualItems();
   const isNearStart = (items[0]?.index ?? Infinity) < NEAR_START_ROWS;
   const hasRows = rows.length > 0;
+  // The view shrinks when a card appears below it, which must not take it off the end.
   useLayoutEffect(() => {
-    if (hasRows) list.scrollToEnd();
-  }, [list, hasRows]);
+    if (hasRows && isAtEnd) list.scrollToEnd();
+  }, [list, hasRows, list.scrollRect?.height]);
   useEffect(() => {
     const element = scroller.current;
     if (isNearStart && element && element.scrollTop < 2 * element.clientHeight) loadEarlier?.();
   });
   return (
     <div className="bd-transcript">
-      <section ref={scroller} aria-label="Transcript" tabIndex={0} onScroll={() => setAtEnd(list.isAtEnd(NEAR_END_PX))}>
+      <section
+        ref={scroller}
+        aria-label="Transcript"
+        tabIndex={0}
+        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
+          setAtEnd(scrollHeight - scrollTop - clientHeight <= NEAR_END_PX)
+        }
+      >
         <div className="bd-rows" style={{ height: list.getTotalSize() }}>
           {items.map(({ key, index, start }) => {
             const row = rows[index - 1];

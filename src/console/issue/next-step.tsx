@@ -5,7 +5,7 @@ import { Problem, plain, useAction } from "../../client/react/index.ts";
 import type { Proof } from "../../protocol/proof.ts";
 import type { Delay } from "../../protocol/spend.ts";
 import { clip } from "../../protocol/text.ts";
-import { BASES, HOLDS } from "../../protocol/wording.ts";
+import { BASES, describeWait, HOLDS } from "../../protocol/wording.ts";
 import { Button } from "../ui.tsx";
 
 /** Failures that only fresh values from the shell can mend. */
@@ -24,10 +24,11 @@ function reviewReason({ summary, verdict }: IssueView): string {
   return holds.join(" ") || "The work is waiting for your review.";
 }
 
-function queuedStep(delay: Delay | undefined, key: string): Step {
-  if (!delay) return { title: "Queued", reason: "Bulldog starts the next run." };
-  const reason = `${delay.reason}\nTo move it on: ${delay.command.replace("ISSUE", key)}`;
-  return { title: "Waiting", reason, offers: delay.command.startsWith("bulldog retry") ? "retry" : undefined };
+function queuedStep(issue: IssueView, delay: Delay | undefined): Step {
+  const reason = describeWait(issue) ?? "Bulldog starts the next run.";
+  if (!delay) return { title: "Queued", reason };
+  if (delay.command.startsWith("bulldog retry")) return { title: "Waiting", reason, offers: "retry" };
+  return { title: "Waiting", reason: `${reason}\nTo move it on: ${delay.command.replace("ISSUE", issue.key)}` };
 }
 
 export function nextStep(issue: IssueView): Step {
@@ -43,13 +44,13 @@ export function nextStep(issue: IssueView): Step {
     case "running":
       return { title: "The agent acts next", reason: path.cancelling ? "The run is stopping." : "A run is under way." };
     case "queued":
-      return queuedStep(path.delay, issue.key);
+      return queuedStep(issue, path.delay);
     case "review":
       return { title: `Next: ${path.owner}`, reason: reviewReason(issue), offers: "review" };
     case "interaction":
       return { title: `Next: ${path.owner}`, reason: "A question in the thread is waiting for an answer." };
     case "dependency":
-      return { title: "Waiting for other issues", reason: path.reason };
+      return { title: "Waiting", reason: describeWait(issue) ?? path.reason };
     default:
       return { title: `Next: ${path.owner}`, reason: path.reason, offers: "retry" };
   }

@@ -1,4 +1,4 @@
-import { createElement, type ReactNode, useState } from "react";
+import { createElement, type ReactNode, useEffect, useState } from "react";
 import type { IssueView, MergeOutcome } from "../../client/index.ts";
 import { Problem, plain, useAction, useDraft, useQuery } from "../../client/react/index.ts";
 import { describeMerge } from "../../protocol/wording.ts";
@@ -127,9 +127,14 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
 
 export default function Review({ issue }: { issue: IssueView }): ReactNode {
   const { commit } = issue.summary;
-  const { data, error } = useQuery(async (client) => ({ commit, diff: await loadDiff(client, issue.id) }), commit);
+  const { data, error, reload } = useQuery(
+    async (client) => ({ commit, diff: await loadDiff(client, issue.id) }),
+    commit,
+  );
+  // The issue comes again when a lost server is back.
+  useEffect(() => error && reload(), [issue]);
   // Nobody is offered a judgement on work that is not on the screen.
-  if (data?.commit !== commit) return <Problem error={error} />;
+  if (data?.commit !== commit) return error ? <Problem error={error} /> : <p className="empty">Reading the diff…</p>;
   const { diff } = data;
   return (
     <>

@@ -13,7 +13,7 @@ function fourFacts({ status, summary, verdict }: IssueView): [string, ReactNode]
   return [
     ["Turn", verdict?.turnState ?? (isRunning ? "under way" : "none")],
     ["Run", summary.runStatus ?? "not started"],
-    ["Claim", claim ? `The agent reported ${spaced(claim)}` : isRunning ? "none yet" : "none"],
+    ["Claim", claim ? `agent reported ${spaced(claim)}` : isRunning ? "none yet" : "none"],
     ["Issue", <Status key="status" status={status} />],
   ];
 }
@@ -86,6 +86,17 @@ function Claim({ claim }: Pick<VerdictView, "claim">): ReactNode {
   );
 }
 
+function Recovery({ finalization }: Pick<IssueView, "finalization">): ReactNode {
+  if (!finalization?.failureCode) return null;
+  const { failureCode, attempt, maxAttempts, recoveryOwner, claim } = finalization;
+  return (
+    <p className="bd-problem">
+      Finalizing failed ({spaced(failureCode)}) at attempt {attempt} of {maxAttempts}. Recovery is with{" "}
+      {recoveryOwner ?? "Bulldog"}. {claim && `The agent reported: "${plain(claim)}"`}
+    </p>
+  );
+}
+
 export function Verdict({ issue }: { issue: IssueView }): ReactNode {
   const { verdict, summary } = issue;
   const proof = proofOf(issue);
@@ -102,6 +113,7 @@ export function Verdict({ issue }: { issue: IssueView }): ReactNode {
               ? "A one-shot run makes no report, so the judgement is yours."
               : "None yet. Bulldog decides once the run has ended and the checks have run."}
         </p>
+        <Recovery finalization={issue.finalization} />
         {verdict?.isApplied === false && <p className="muted">Bulldog is only observing, so this was not applied.</p>}
       </section>
       {verdict?.runId && (

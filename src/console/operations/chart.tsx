@@ -76,8 +76,9 @@ export function Chart({ usage, days, label, measure, format }: ChartProps): Reac
     };
   }, [usage, days, label, measure, format]);
   return (
-    <div className="card">
+    <div className="card chart">
       <h3>{label}</h3>
+      {usage.every((row) => measure(row) === null) && <p className="nothing">Nothing was reported.</p>}
       <div ref={target} role="img" aria-label={`${label}, by agent`} />
     </div>
   );

@@ -3,9 +3,13 @@ import * as z from "zod";
 import { pickVariables } from "../../host/variables.ts";
 import { type BrowserSession, launchRequest, relaunchRequest, shell } from "../../protocol/console.ts";
 import { BulldogError } from "../../protocol/errors.ts";
+import { addMessage, withdrawMessage } from "../../store/inbox.ts";
 import { findIssue } from "../../store/rows.ts";
+import { loadIssueView } from "../../store/views.ts";
+import { intervene } from "../arbitrate.ts";
 import { findGrant, type Grant, issueGrant, revokeGrant } from "../browser-sessions.ts";
-import { type Errand, launch, launchDemo, runCli, toLaunched } from "../errands.ts";
+import { type Errand, launch, launchDemo, runCli } from "../errands.ts";
+import { written } from "../input.ts";
 import { bearerOf } from "./guard.ts";
 import { type Call, type Route, route } from "./route.ts";
 
@@ -77,9 +81,17 @@ export const consoleRoutes: Route[] = [
     summary: "Start an issue again as `bulldog retry` does, with fresh keys and variables from the browser's shell",
     input: relaunchRequest,
     async handle(call) {
-      const { id } = await findIssue(call.db, call.companyId, call.id);
-      const { message } = call.input;
-      return toLaunched(await runCli(errandOf(call), ["retry", "--detach", "--", id, ...(message ? [message] : [])]));
+      const { db, companyId } = call;
+      const text = call.input.message;
+      const issue = await findIssue(db, companyId, call.id);
+      // The message waits in the inbox, from which the next run reads it and the thread shows it.
+      const message =
+        text && (await intervene(call, issue.id, (held) => addMessage(held.db, held.issue, written(text))));
+      await runCli(errandOf(call), ["retry", "--detach", issue.id]).catch(async (error) => {
+        if (message) await withdrawMessage(db, message.id);
+        throw error;
+      });
+      return loadIssueView(db, companyId, issue.id);
     },
   }),
   route({

@@ -5,6 +5,13 @@ import type { Home } from "../../host/home.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { findGrant } from "../browser-sessions.ts";
 
+declare module "hono" {
+  interface ContextVariableMap {
+    /** For a stream, which can outlast the token that opened it. */
+    isAdmitted(): boolean;
+  }
+}
+
 /** Any port will do, so that the console works through a forwarded one. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
@@ -36,7 +43,12 @@ export function requireToken(home: Home, operatorToken: string): MiddlewareHandl
   return (http, next) => {
     const bearer = bearerOf(http);
     const kind = http.req.path === "/api/browser-tokens" ? "code" : "token";
-    if (timingSafeEqual(hash(bearer), expected) || findGrant(home, kind, bearer)) return next();
-    throw new BulldogError("unauthorized", "A bearer token is needed. `bulldog token` prints it.");
+    const isAdmitted = (): boolean => timingSafeEqual(hash(bearer), expected) || Boolean(findGrant(home, kind, bearer));
+    http.set("isAdmitted", isAdmitted);
+    if (isAdmitted()) return next();
+    throw new BulldogError(
+      "unauthorized",
+      "A bearer token is needed. `bulldog token` prints it, and `bulldog open` gives a browser one.",
+    );
   };
 }

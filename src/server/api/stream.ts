@@ -39,7 +39,7 @@ export function serveFeed(http: HonoContext, send: (feed: Feed) => Promise<void>
   http.header("content-type", "text/event-stream");
   http.header("cache-control", "no-store");
   return stream(http, async (feed) => {
-    const heartbeat = setInterval(() => void feed.write(":\n\n"), HEARTBEAT_MS);
+    const heartbeat = setInterval(() => (http.get("isAdmitted")() ? feed.write(":\n\n") : feed.abort()), HEARTBEAT_MS);
     await send(feed).catch((error) => log("A live stream ended", error));
     clearInterval(heartbeat);
   });

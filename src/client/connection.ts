@@ -1,0 +1,67 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { BulldogError } from "../protocol/errors.ts";
+import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
+
+const RECONNECT_MS = 200;
+
+export interface ServerAddress {
+  url: string;
+  token: string;
+}
+
+export interface ClientOptions extends ServerAddress {
+  transport?: Transport;
+  /** Called before a live stream reconnects, to find the server again or to start it. */
+  relocate?(): Promise<ServerAddress>;
+}
+
+/** How requests and streams reach a server, whatever they ask for. */
+export class Connection {
+  #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    this.#options = options;
+  }
+
+  /** A stream's messages, with a `disconnected` one at each cut. `path` is asked again for each connection. */
+  protected async *listen(path: () => string, signal?: AbortSignal): AsyncGenerator<EventSourceMessage> {
+    while (!signal?.aborted) {
+      try {
+        const messages: EventSourceMessage[] = [];
+        const parser = createParser({ onEvent: (message) => messages.push(message) });
+        for await (const text of decode(await this.request(path(), undefined, signal))) {
+          parser.feed(text);
+          yield* messages.splice(0);
+        }
+      } catch (error) {
+        if (error instanceof BulldogError && error.code !== "server_unreachable" && error.code !== "internal_error")
+          throw error;
+      }
+      if (signal?.aborted) return;
+      yield { event: "disconnected", data: "" };
+      await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+      this.#options = { ...this.#options, ...(await this.#options.relocate?.()) };
+    }
+  }
+
+  protected async json<T>(path: string, body?: object): Promise<T> {
+    return readJson(await this.request(path, body));
+  }
+
+  protected async request(path: string, body?: object, signal?: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
+    const { url, token, transport = fetchTransport } = this.#options;
+    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) };
+    const request = {
+      method: body ? ("POST" as const) : ("GET" as const),
+      headers,
+      body: body && JSON.stringify(body),
+      signal,
+    };
+    const response = await transport(`${url}/api${path}`, request).catch((cause: Error) => {
+      throw new BulldogError("server_unreachable", `The server at ${url} did not answer: ${cause.message}`, { cause });
+    });
+    if (response.status < 400) return response.body;
+    const { code, error } = await readJson<{ code: string; error: string }>(response.body);
+    throw new BulldogError(code, error);
+  }
+}
