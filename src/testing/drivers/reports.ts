@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { REPLY_USAGE, type Refusal } from "../scripted-model.ts";
+import { REPLY_USAGE, type Refusal, type Reply } from "../scripted-model.ts";
 import { converse, DONE } from "./control.ts";
 import { FINISH } from "./issues.ts";
 import type { Rig } from "./rig.ts";
@@ -55,14 +55,15 @@ export async function subagent(rig: Rig): Promise<string> {
 
 export async function compaction(rig: Rig): Promise<string> {
   const session = await rig.open();
-  for (const inputTokens of [undefined, undefined, 2_000_000, undefined]) {
-    rig.model.script([
-      { ...DONE, inputTokens },
-      ...Array.from({ length: 8 }, () => ({ text: "A summary. ".repeat(80) })),
-    ]);
-    await session.runTurn("Go on.");
+  const summaries = Array.from({ length: 8 }, () => ({ text: "A summary. ".repeat(80) }));
+  // Some harnesses compact when the count says that the context is full, and others once the provider does.
+  const replies: Reply[] = [DONE, DONE, { ...DONE, inputTokens: 2_000_000 }, DONE, { refuse: "context" }];
+  for (const reply of replies) {
+    rig.model.script([reply, ...summaries]);
+    await session.runTurn("Go on. ".repeat(6000));
+    if (rig.payloads("context.compacted").length > 0) return "yes";
   }
-  return rig.payloads("context.compacted").length > 0 ? "yes" : "not observed";
+  return "not observed";
 }
 
 export async function usage(rig: Rig): Promise<string> {
