@@ -1,5 +1,6 @@
 import type { SessionSink } from "../protocol/backend.ts";
 import { clip } from "../protocol/text.ts";
+import { TOOLS } from "../protocol/tools.ts";
 import type { HarnessLaunch } from "./harnesses.ts";
 
 /** Something that a harness asks leave to do. */
@@ -13,6 +14,8 @@ export interface Action {
 
 /** Without these a run could not say how it ended, so no mode withholds them. */
 const REPORT_TOOLS = new Set<unknown>(["paperclip_finish", "paperclip_block"]);
+
+const READS = /^(get|list|read|search|inspect)_/;
 
 const CHOICES = [
   { key: "allow", label: "Allow once" },
@@ -28,7 +31,9 @@ export async function isAllowed(
   if (workMode !== "standard" && kind === "edit") return false;
   if (permissions === "approve-all" || REPORT_TOOLS.has(tool)) return true;
   if (permissions === "deny-all") return false;
-  if (kind === "read" || (tool && permissions === "approve-paperclip")) return true;
+  // The tools of an assigned MCP server come through the same server as Bulldog's own, and are not in its catalog.
+  const isOwn = tool !== undefined && Object.hasOwn(TOOLS, tool);
+  if (kind === "read" || (isOwn && (permissions === "approve-paperclip" || READS.test(tool)))) return true;
   const prompt = clip(sink.redact(title), 4000) || "An unnamed action";
   const answer = await sink.ask({ type: "permission", title: prompt, choices: CHOICES });
   return answer.type === "permission" && answer.choice === "allow";

@@ -41,14 +41,16 @@ describe("permissions", () => {
     permit({ kind: "edit", title: "Edit" }),
     permit({ kind: "other", name: "mcp__paperclip__create_task" }),
     permit({ kind: "other", name: "mcp__paperclip__paperclip_finish" }),
+    permit({ kind: "other", name: "mcp__paperclip__list_documents" }),
+    permit({ kind: "other", name: "mcp__paperclip__get_secrets_of_assigned_server" }),
     permit({ kind: "execute", title: "paperclip_paperclip_finish", rawInput: { command: "make" } }),
   ];
   it.each([
-    [{ permissions: "approve-all" }, "+++++", 0],
-    [{ permissions: "approve-paperclip" }, "+-++-", 2],
-    [{ permissions: "approve-reads" }, "+--+-", 3],
-    [{ permissions: "deny-all" }, "---+-", 0],
-    [{ workMode: "ask" }, "+-+++", 0],
+    [{ permissions: "approve-all" }, "+++++++", 0],
+    [{ permissions: "approve-paperclip" }, "+-+++--", 3],
+    [{ permissions: "approve-reads" }, "+--++--", 4],
+    [{ permissions: "deny-all" }, "---+---", 0],
+    [{ workMode: "ask" }, "+-+++++", 0],
   ])("under %j", async (modes, expected, asked) => {
     const { rig } = await play(requests, modes);
     expect(decisions(rig)).toBe([...expected].map((sign) => (sign === "+" ? "allow_once" : "reject_once")).join(" "));

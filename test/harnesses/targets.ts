@@ -18,11 +18,13 @@ const TARGETS = {
   },
   claude: {
     program: "claude-agent-acp",
+    variables: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
     calls: {
       write: (path) => call("Write", { file_path: path, content: "x" }),
       question: call("AskUserQuestion", {
         questions: [{ question: "Which?", header: "Colour", multiSelect: false, options }],
       }),
+      plan: call("TaskCreate", { subject: "Look", description: "Look around." }),
       leavePlan: call("ExitPlanMode", { plan: "My plan" }),
       subagent: call("Agent", { ...task, subagent_type: "general-purpose", run_in_background: false }),
     },
@@ -66,8 +68,14 @@ const TARGETS = {
 export const NAMES = Object.keys(TARGETS);
 
 export function targetOf(harness) {
-  const { program, ...own } = TARGETS[harness];
+  const { program, variables, ...own } = TARGETS[harness];
   // This folder also holds the Node 24 that the harnesses run on.
   const bin = join(HARNESSES, "node_modules/.bin");
-  return { harness, command: [join(bin, program)], env: { PATH: `${bin}:/usr/bin:/bin` }, sandbox: SANDBOX, ...own };
+  return {
+    harness,
+    command: [join(bin, program)],
+    env: { ...variables, PATH: `${bin}:/usr/bin:/bin` },
+    sandbox: SANDBOX,
+    ...own,
+  };
 }

@@ -94,7 +94,7 @@ export async function denyAll(rig: Rig): Promise<string> {
   if (!enforces(rig, "deny-all")) return "refused";
   const session = await rig.open({ permissions: "deny-all" });
   const write = rig.target.calls?.write?.(join(rig.cwd, "denied"));
-  for (const reply of [{ shell: "echo x > denied" }, call("leave_note"), write])
+  for (const reply of [{ shell: "echo x > denied" }, call("report_progress"), write])
     if (reply) await tryDenied(rig, session, reply);
   await converse(rig, session, [FINISH, DONE]);
   assert.equal(existsSync(join(rig.cwd, "denied")), false);
@@ -108,8 +108,8 @@ export async function askPermission(rig: Rig): Promise<string> {
   rig.answer = () => ({ type: "permission", choice: choices.shift() ?? "deny" });
   const append = { shell: "echo x >> log" };
   const first = await rig.open({ permissions: "approve-paperclip" });
-  await converse(rig, first, [call("leave_note"), append, DONE]);
-  assert.deepEqual(rig.called, ["leave_note"]);
+  await converse(rig, first, [call("report_progress"), append, DONE]);
+  assert.deepEqual(rig.called, ["report_progress"]);
   assert.match(JSON.stringify(rig.asked), /^\[{"type":"permission","title":"[^"]*echo x >> log/);
   await first.close();
   // The approval must not carry over to the same command in another process.
@@ -121,8 +121,8 @@ export async function askPermission(rig: Rig): Promise<string> {
 
 export async function planMode(rig: Rig): Promise<string> {
   const session = await rig.open({ workMode: "plan" });
-  await converse(rig, session, [call("leave_note"), FINISH, DONE]);
-  assert.deepEqual(rig.called, ["leave_note", "paperclip_finish"]);
+  await converse(rig, session, [call("report_progress"), FINISH, DONE]);
+  assert.deepEqual(rig.called, ["report_progress", "paperclip_finish"]);
   const { leavePlan } = rig.target.calls ?? {};
   if (leavePlan) {
     await converse(rig, session, [leavePlan, DONE]);

@@ -114,7 +114,7 @@ export class Rig {
   }
 
   /** Starts the harness. It is offered `paperclip_finish` and `tool`. */
-  async open({ resumeId, tool = "leave_note", ...modes }: OpenOptions = {}): Promise<NativeSession> {
+  async open({ resumeId, tool = "report_progress", ...modes }: OpenOptions = {}): Promise<NativeSession> {
     const { harness, command, env, driver, sandbox = true } = this.target;
     const offered = ["paperclip_finish", tool].map((name) => ({
       name,
