@@ -66,7 +66,7 @@ export interface NativeSession {
   runTurn(text: string, options?: TurnOptions): Promise<TurnOutcome>;
   /** Adds text to the running turn. False, and never a rejection, if the turn did not take it. */
   steer?(text: string): Promise<boolean>;
-  /** Whether the harness says that a turn is still running. One that hangs never answers, so bound the wait. */
+  /** Whether the harness says that a turn is still running. Rejects if it cannot say, and hangs if it hangs. */
   probe?(): Promise<boolean>;
   /** Asks the harness to end the current turn, and any command that it is running. */
   interrupt(): Promise<void>;

@@ -126,8 +126,8 @@ class CodexSession implements NativeSession {
   }
 
   async probe(): Promise<boolean> {
-    const answer = await this.#rpc.request("thread/read", { threadId: this.id }).catch(() => undefined);
-    return readThread.safeParse(answer).data?.thread.status.type === "active";
+    const answer = await this.#rpc.request("thread/read", { threadId: this.id });
+    return readThread.parse(answer).thread.status.type === "active";
   }
 
   async interrupt(): Promise<void> {
