@@ -4,6 +4,8 @@ import type { Home } from "../host/home.ts";
 import { endProcess } from "../host/processes.ts";
 
 const RESTART_PAUSE_MS = 250;
+/** After a runner that failed by itself, as the next one is likely to. */
+const FAILURE_PAUSE_MS = 5000;
 
 /** The runner on the server's own machine. One that an earlier server started is adopted as it is. */
 export class LocalEnvironment {
@@ -22,7 +24,8 @@ export class LocalEnvironment {
 
   /** Starts a runner unless one is alive. */
   ensureRunner(issueTicket: () => string): void {
-    if (this.runnerPid !== null || Date.now() - this.#launchedAt < RESTART_PAUSE_MS) return;
+    const pause = this.#child?.exitCode === 1 ? FAILURE_PAUSE_MS : RESTART_PAUSE_MS;
+    if (this.runnerPid !== null || Date.now() - this.#launchedAt < pause) return;
     this.#launchedAt = Date.now();
     this.#child = startDaemon(this.#home, "runner", { BULLDOG_RUNNER_TICKET: issueTicket() });
   }

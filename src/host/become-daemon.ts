@@ -9,4 +9,8 @@ export function becomeDaemon(home: Home, name: DaemonName): void {
   if (!tryLock(home.file(`${name}.lock`))) process.exit(EXIT_LOCKED);
   rotateLog(home.file(`${name}.log`));
   process.on("unhandledRejection", (error) => log("A task failed", error));
+  process.on("uncaughtException", (error) => {
+    log(`The ${name} failed`, error.stack ?? error);
+    process.exit(1);
+  });
 }

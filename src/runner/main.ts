@@ -1,4 +1,5 @@
 // The local runner process. The server starts it, and it outlives a restart of the server.
+import { existsSync, renameSync } from "node:fs";
 import { becomeDaemon } from "../host/become-daemon.ts";
 import { announceDaemon, lastDaemon } from "../host/daemon.ts";
 import { Home } from "../host/home.ts";
@@ -18,13 +19,26 @@ becomeDaemon(home, "runner");
 if (lastDaemon(home, "runner")) await endTree(home.mark()).catch((error) => log("Old processes remain", error));
 process.env[TREE_VARIABLE] = home.mark();
 
+/** A file that is no database is set aside. The server then starts again the runs that it held. */
+function openOutbox(path: string): Outbox {
+  try {
+    return new Outbox(openSqlite(path));
+  } catch (error) {
+    if (!/^SQLITE_(CORRUPT|NOTADB)/.test((error as { code?: string }).code ?? "")) throw error;
+    log(`The outbox is damaged, and is kept as ${path}.damaged`, error);
+    for (const part of ["", "-wal", "-shm"])
+      if (existsSync(path + part)) renameSync(path + part, `${path}.damaged${part}`);
+    return new Outbox(openSqlite(path));
+  }
+}
+
 function stop(): void {
   setTimeout(() => process.exit(1), STOP_DEADLINE_MS);
   void runner.stop().finally(() => process.exit(0));
 }
 
 const runner = new Runner(home, {
-  outbox: new Outbox(openSqlite(home.file("outbox.db"))),
+  outbox: openOutbox(home.file("outbox.db")),
   serverUrl: () => process.env.BULLDOG_LINK_URL ?? lastDaemon(home, "server")?.url,
   ticket: process.env.BULLDOG_RUNNER_TICKET,
   onRefused() {

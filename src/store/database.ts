@@ -9,7 +9,13 @@ async function postgres(url: string): Promise<Dialect> {
   const { default: pg } = await import("pg");
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new pg.Pool({ connectionString: url, types, connectionTimeoutMillis: 10_000 });
+  const pool = new pg.Pool({
+    connectionString: url,
+    types,
+    connectionTimeoutMillis: 10_000,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
+  });
   // A connection that drops is replaced, and the query that was using it fails by itself.
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   return new PostgresDialect({ pool });

@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "shell-quote";
 import { expect, test } from "vitest";
@@ -141,30 +140,47 @@ test.runIf(FULL)("a result that was journaled behind a cut link arrives through 
   proxy.close();
 });
 
-test.runIf(FULL)("a runner that lost its outbox ends the old harness before the checkout is used again", async () => {
-  const world = new World();
-  const isAlone = {
-    run: 'kill -0 "$(cat pid)" 2>/dev/null && ! grep -q ") Z" "/proc/$(cat pid)/stat" && touch shared',
-  };
-  const script = {
-    turns: [
-      [{ run: "echo $PPID > pid" }, ...pause("a")],
-      [isAlone, ...FIX],
-    ],
-    ignoresCancel: true,
-  };
-  const issue = await detach(world, script, UNCONFINED);
-  await issue.reached("a");
-  await expect.poll(async () => promptsOf(await world.events(issue.key))).toHaveLength(1);
-  await crash(world, "server");
-  await crash(world, "runner");
-  for (const suffix of ["", "-wal", "-shm"]) rmSync(join(world.home, `outbox.db${suffix}`), { force: true });
-  expect(harnessesUnder(world.root)).toHaveLength(1);
-  expect(await issue.wait()).toMatchObject({ code: 0, basis: "verified" });
-  expect(failuresOf(await issue.view())).toEqual(["runner_lost", null]);
-  expect(world.git("ls-tree", "--name-only", `bulldog/${issue.key}`)).not.toContain("shared");
-  expect(leftovers(world)).toEqual([]);
-});
+test.runIf(FULL)(
+  "a runner whose outbox is damaged ends the old harness before the checkout is used again",
+  async () => {
+    const world = new World();
+    const isAlone = {
+      run: 'kill -0 "$(cat pid)" 2>/dev/null && ! grep -q ") Z" "/proc/$(cat pid)/stat" && touch shared',
+    };
+    const script = {
+      turns: [
+        [{ run: "echo $PPID > pid" }, ...pause("a")],
+        [isAlone, ...FIX],
+      ],
+      ignoresCancel: true,
+    };
+    const issue = await detach(world, script, UNCONFINED);
+    await issue.reached("a");
+    await expect.poll(async () => promptsOf(await world.events(issue.key))).toHaveLength(1);
+    await crash(world, "server");
+    await crash(world, "runner");
+    writeFiles(world.home, { "outbox.db": "damaged".repeat(1000), "outbox.db-wal": "" });
+    expect(harnessesUnder(world.root)).toHaveLength(1);
+    expect(await issue.wait()).toMatchObject({ code: 0, basis: "verified" });
+    expect(failuresOf(await issue.view())).toEqual(["runner_lost", null]);
+    expect(world.git("ls-tree", "--name-only", `bulldog/${issue.key}`)).not.toContain("shared");
+    expect(leftovers(world)).toEqual([]);
+  },
+);
+
+test.runIf(FULL)(
+  "a frozen runner is replaced",
+  async () => {
+    const world = new World();
+    const issue = await detach(world, [pause("a"), FIX]);
+    await issue.reached("a");
+    await expect.poll(async () => promptsOf(await world.events(issue.key))).toHaveLength(1);
+    process.kill(daemon(world.home, "runner").pid, "SIGSTOP");
+    expect(await issue.wait()).toMatchObject({ code: 0, basis: "verified" });
+    expect(leftovers(world)).toEqual([]);
+  },
+  240_000,
+);
 
 test.runIf(FULL)("ten server restarts adopt the one runner and its harness", async () => {
   const world = new World();
