@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { auditEvents } from "../../scripts/chaos/audit.mjs";
 import { FAULTS } from "../../scripts/chaos/faults.mjs";
 import { chaos } from "../../scripts/chaos/loop.mjs";
 import { emptyPostgres } from "../support/databases.ts";
@@ -21,3 +22,14 @@ test.runIf(POSTGRES).each(["sqlite", "postgres"])(
   },
   240_000,
 );
+
+test.each([
+  ["a gap", [1, 3], [1, 2, 3], "lost"],
+  ["a missing end", [1, 2], [1, 2, 3], "lost"],
+  ["a repeat", [1, 2, 2], [1, 2], "doubled"],
+])("the audit finds %s", async (_, stored, sent, finding) => {
+  const events = stored.map((n, at) => ({ runId: "run", seq: at + 1, sourceSeq: n, sourceEventId: n }));
+  const client = { getIssue: async () => ({ runs: [{ id: "run" }] }), runEvents: () => [events] };
+  const seen = new Map([["issue", events.map(({ seq }) => `run ${seq}`)]]);
+  expect((await auditEvents(client, { sent, seen }))[finding]).toBeGreaterThan(0);
+});

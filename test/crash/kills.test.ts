@@ -227,7 +227,7 @@ test("a server killed inside each step of one finalization leaves one result, de
   issue.release("a");
   for (const step of FULL ? STEPS : [STEPS[2], STEPS[5]]) {
     db.exec(`CREATE TRIGGER hold AFTER ${step} BEGIN SELECT * FROM forever; END`);
-    world.start(["token"]);
+    await world.bulldog(["token"]);
     await expect.poll(async () => (await isHeld()) && (await isHeld())).toBe(true);
     await crash(world, "server");
     db.exec("DROP TRIGGER hold");
