@@ -26,10 +26,20 @@ export type ChosenAgent = Pick<AgentProfile, "agent" | "env" | "secrets">;
 /** The agent that the flags describe. What they leave out comes from `old`, if that is of the same harness. */
 export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec): AgentSpec {
   const kept = old?.harness === harness ? old : undefined;
-  const { command = kept && quote(kept.command), model = kept?.model, baseUrl = kept?.baseUrl } = flags;
+  const saved = flags.command === undefined ? kept?.command : undefined;
+  // Of a saved command only the program is looked up again. Its arguments stay exactly as they were.
+  const { command = saved && quote(saved.slice(0, 1)), model = kept?.model, baseUrl = kept?.baseUrl } = flags;
   const oneShot = flags.oneShot && resolveAgent(ONE_SHOT_HARNESS, { command: flags.oneShot }).command;
   const assigned = assign(harness, flags, { ...old, home: kept?.home });
-  return { ...kept, ...resolveAgent(harness, { command, model, baseUrl }), ...assigned, ...(oneShot && { oneShot }) };
+  if (harness === ONE_SHOT_HARNESS && flags.model)
+    throw new BulldogError("bad_usage", "--agent process takes no --model. Name the model in --command.");
+  return {
+    ...kept,
+    ...resolveAgent(harness, { command, model, baseUrl }),
+    ...(saved && { command: saved }),
+    ...assigned,
+    ...(oneShot && { oneShot }),
+  };
 }
 
 /** Agents share an account, and so a quota and a login, when they reach the same provider with the same credentials. */

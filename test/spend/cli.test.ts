@@ -51,6 +51,10 @@ describe("one-shot mode", () => {
     const approved = await world.json(["approve", first.key]);
     expect(approved).toMatchObject({ issueStatusAfter: "done", basis: "reviewed", legacyAdapterInvocationCount: 2 });
 
+    await world.bulldog(["agent", "add", "loud", "--agent", "process", "--command", `sh -c "echo 'a ! b' add.js"`]);
+    const loud = await world.json(["run", "Shout", "--agent", "loud", ...CONFINEMENT]);
+    expect(loud.stderr).toContain("a ! b add.js");
+
     const crashed = await world.bulldog(["run", "crash", ...flags]);
     expect(crashed).toMatchObject({ code: 1, stdout: expect.stringMatching(/exited with code 7[\s\S]*task\.txt/) });
   });
