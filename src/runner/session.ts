@@ -255,10 +255,9 @@ export class Session {
   }
 
   #judge(outcome: TurnOutcome): SessionOutcome {
-    if (outcome.state === "completed" && !this.#signal.aborted) {
-      this.#liaison.heard();
-      if (!this.#liaison.hasQueued) this.#toolbox.yieldIfWaiting();
-    }
+    const isCompleted = outcome.state === "completed" && !this.#signal.aborted;
+    if (isCompleted || this.#toolbox.result) this.#liaison.heard();
+    if (isCompleted && !this.#liaison.hasQueued) this.#toolbox.yieldIfWaiting();
     const { result } = this.#toolbox;
     // Work that was reported is checked even if its last tokens went over the budget.
     const spentAfterReport = result && isBudgetStop(toFailure(this.#signal.reason));

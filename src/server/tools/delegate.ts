@@ -1,12 +1,13 @@
 import { buildContract } from "../../authority/contract.ts";
 import { readIfPresent, writePrivate } from "../../host/home.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import type { AgentSpec, IssueSpec } from "../../protocol/issue.ts";
+import type { AgentSpec } from "../../protocol/issue.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
 import { findAgent } from "../../store/agents.ts";
 import { createIssue } from "../../store/issues.ts";
 import { awaitBase, requireRoomToDelegate } from "../../store/lineage.ts";
 import { findIssue } from "../../store/rows.ts";
+import { settleMode } from "../one-shot.ts";
 import type { Scope } from "./handlers.ts";
 
 async function chooseAgent({ tx, run, spec }: Scope, assignee: string | undefined): Promise<AgentSpec> {
@@ -25,7 +26,7 @@ export async function createTask(scope: Scope, input: ToolInput<"create_task">):
   const { tx, home, run, issue, spec: parent } = scope;
   const { title, description, status, checks = parent.checks, blockedByTaskIds = [] } = input;
   await requireRoomToDelegate(tx, issue);
-  const spec: IssueSpec = {
+  const spec = await settleMode(tx, run.company_id, {
     ...parent,
     task: [title, description].filter(Boolean).join("\n\n"),
     // Only an operator may lend an agent the user's own harness home.
@@ -35,10 +36,13 @@ export async function createTask(scope: Scope, input: ToolInput<"create_task">):
     reasoning: undefined,
     after: blockedByTaskIds,
     parent: issue.id,
-  };
+  });
   const id = crypto.randomUUID();
   const isBacklog = status === "backlog";
-  await createIssue(tx, run.company_id, spec, buildContract(id, spec), { backlog: isBacklog });
+  await createIssue(tx, run.company_id, spec, spec.oneShot ? null : buildContract(id, spec), {
+    id,
+    backlog: isBacklog,
+  });
   await awaitBase(tx, { company_id: run.company_id, issue_id: id }, run.id);
   const child = await findIssue(tx, run.company_id, id);
   writePrivate(home.variables(id), readIfPresent(home.variables(issue.id)) ?? "{}");

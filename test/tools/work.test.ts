@@ -1,0 +1,84 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { detach, pause } from "../crash/support.ts";
+import { SANDBOX } from "../support/suites.ts";
+import { FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
+
+const outputsOf = (events) =>
+  events.filter(({ eventType }) => eventType === "tool.execution.completed").map(({ payload }) => payload.output);
+
+describe("work that builds on other work", () => {
+  it("starts a child from its parent's files, merges it back, and gives a conflict to the parent's agent", async () => {
+    const world = new World();
+    for (const name of ["left", "right"]) {
+      const steps = [{ run: `cp draft.txt ${name}.txt; echo ${name} > shared.txt` }, { finish: `I did ${name}.` }];
+      const flags = world.agent([steps]).slice(0, 4);
+      expect((await world.bulldog(["agent", "add", name, ...flags])).code).toBe(0);
+    }
+    const delegate = (name) => ({
+      tool: "create_task",
+      input: { title: `Do ${name}`, assigneeActorId: name, checks: [`test -f ${name}.txt`] },
+    });
+    const parent = await world.run([
+      [delegate("left"), delegate("right"), { write: { "draft.txt": "draft" } }, FINISH],
+      [{ run: "cat shared.txt; echo both > shared.txt" }, ...FIX],
+    ]);
+    expect(parent).toMatchObject({ code: 0, basis: "verified", attempts: 1 });
+    const events = await world.events(parent.key);
+    expect(promptsOf(events)[1]).toMatch(/conflicts with yours in shared\.txt[\s\S]*I did left[\s\S]*I did right/);
+    expect(outputsOf(events).join()).toMatch(/<<<<<<<.*\nleft\n=======\nright/);
+    expect((await world.bulldog(["merge", parent.key])).code).toBe(0);
+    expect(["left.txt", "right.txt", "shared.txt", "add.js"].map((name) => world.read(name))).toEqual([
+      "draft",
+      "draft",
+      "both\n",
+      FIXED,
+    ]);
+  });
+
+  it("runs --after on the work of the whole chain, and gives no credit for it", async () => {
+    const world = new World();
+    const first = await detach(world, [[...pause("first"), ...FIX]]);
+    const next = (name, after) =>
+      detach(world, [[{ write: { [name]: "" } }, FINISH]], ["--check", "node test/add.test.js", "--after", after.key]);
+    const third = await next("third.txt", await next("second.txt", first));
+    expect((await third.view()).runs).toEqual([]);
+    await first.reached("first");
+    first.release("first");
+    const { code, basis, branch } = await third.wait();
+    expect({ code, basis }).toEqual({ code: 0, basis: "unbroken" });
+    expect(world.git("ls-tree", "--name-only", branch)).toContain("second.txt");
+    expect((await world.bulldog(["diff", third.key])).stdout.match(/^diff .*/gm)).toEqual([
+      "diff --git a/third.txt b/third.txt",
+    ]);
+  });
+});
+
+describe("what an agent leaves besides code", () => {
+  it.runIf(SANDBOX)("is all that plan mode can leave, and it ends as claimed", async () => {
+    const world = new World();
+    const plan = { tool: "write_document", input: { key: "plan", title: "Plan", body: "1. Add." } };
+    const steps = [{ run: "echo x > add.js" }, { tool: "create_task", input: { title: "Do it" } }, plan, FINISH];
+    const issue = await world.run([steps], ["--mode", "plan", "--check", "false"]);
+    expect(issue).toMatchObject({ code: 0, basis: "claimed", branch: null });
+    expect(outputsOf(await world.events(issue.key)).join()).toMatch(/Read-only file system|not permitted/);
+    expect((await world.bulldog(["notes", issue.key, "plan"])).stdout).toBe("1. Add.\n");
+  });
+
+  it("is a file from its own checkout, with no secret in it", async () => {
+    const world = new World(undefined, { TOKEN: "hunter2-hunter2" });
+    const attach = (contentRef) => ({ tool: "register_deliverable", input: { contentRef, title: "File" } });
+    const steps = [
+      { run: `echo report > r.txt; echo $TOKEN > s.txt; ln -s ${world.home}/token link; mkfifo pipe` },
+      ...["r.txt", "s.txt", "link", `${world.home}/token`, "pipe"].map(attach),
+      { tool: "report_progress", input: { body: "It is hunter2-hunter2" } },
+      { run: "rm s.txt link pipe" },
+      FINISH,
+    ];
+    const { key } = await world.run([steps], ["--trust", "--secret", "TOKEN"]);
+    const notes = await world.json(["notes", key]);
+    expect(notes).toMatchObject({ deliverables: [{ filename: "r.txt" }], comments: [{ body: "It is [redacted]" }] });
+    expect((await world.bulldog(["notes", key, "r.txt"])).stdout).toBe("report\n");
+    expect(readFileSync(`${world.home}/outbox.db-wal`, "latin1")).not.toContain("hunter2");
+  });
+});
