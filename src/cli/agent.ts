@@ -53,19 +53,18 @@ export function resolveAgent(
 }
 
 /** The values that an issue takes from the shell that this command runs in. */
-export function captureVariables({
-  agent,
-  fallback,
-  env,
-  secrets,
-}: Pick<IssueSpec, "agent" | "fallback" | "env" | "secrets">): Variables {
+export function captureVariables(
+  { agent, fallback, env, secrets }: Pick<IssueSpec, "agent" | "fallback" | "env" | "secrets">,
+  isUpdate = false,
+): Variables {
   const logins = [agent, ...fallback].flatMap(({ harness }) => [
     ...findHarness(harness).keys,
     ...loginLocations(harness),
   ]);
   const named = [...env, ...secrets, ...[agent, ...fallback].flatMap(serverSecrets)];
   const unset = named.find((name) => process.env[name] === undefined);
-  if (unset)
+  // An update leaves the issue its stored value for whatever this shell lacks.
+  if (unset && !isUpdate)
     throw new BulldogError(
       "variable_missing",
       `${unset.split("=")[0]} is not set in this shell. Export it, and pass its name alone.`,

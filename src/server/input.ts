@@ -1,10 +1,13 @@
 // A person's messages and answers: stored first, then handed to the live run or kept for the next.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeAnswer } from "../authority/feedback.ts";
 import { wakesAgent } from "../authority/waiting.ts";
+import { readState } from "../host/home.ts";
 import type { Answer, InteractionView } from "../protocol/attention.ts";
 import { isTerminal } from "../protocol/authority.ts";
 import { BulldogError } from "../protocol/errors.ts";
+import type { Variables } from "../protocol/issue.ts";
 import type { AnswerRequest, InputCommand, InputReceipt, InterruptRequest, SayRequest } from "../protocol/people.ts";
 import { describeAnswers } from "../protocol/questions.ts";
 import { isRefusal, payloadOf, toRequest } from "../protocol/requests.ts";
@@ -28,6 +31,11 @@ const RECEIPT_WAIT_MS = 5000;
 const RECEIPT_POLL_MS = 10;
 
 export const written = (text: string): string => `A person wrote:\n${text}`;
+
+/** A person may well speak from another shell, so what that one lacks keeps its stored value. */
+function updated({ home }: Context, issueId: string, given: Variables | undefined): Variables | undefined {
+  return given && { ...readState<Variables>(home.variables(issueId)), ...given };
+}
 
 async function post(held: Held, text: string, extra: Partial<InputCommand> = {}): Promise<string> {
   const { db, issue, run } = held;
@@ -77,7 +85,7 @@ export async function say(
     const waitsOn = (await livePaths(held.db, "issue_id", id)).get(id)?.kind;
     if (waitsOn !== "interaction" && waitsOn !== "dependency" && (await isWaiting(held)))
       await arbitrate(held, { kind: "board_user", action: "retry" });
-    refreshVariables(held, variables);
+    refreshVariables(held, updated(held, id, variables));
     return posted;
   });
   return receiptFor(context, companyId, id, messageId);
@@ -115,8 +123,9 @@ export async function answer(
   name: string,
   request: AnswerRequest,
 ): Promise<InputReceipt> {
-  const { requestId, answers, variables, by } = request;
+  const { requestId, answers, by } = request;
   const { id } = await findIssue(context.db, companyId, name);
+  const variables = updated(context, id, request.variables);
   const asked = toInteractionView(await findInteraction(context.db, companyId, requestId));
   if (asked.issueId !== id) throw new BulldogError("not_found", `The issue has no request "${requestId}".`);
   const { input } = toRequest(asked);

@@ -33,7 +33,9 @@ const resumes = (events) => events.filter(({ eventType }) => eventType === "sess
 describe("a person", () => {
   it("is left a question with exit 3, and the answer resumes the same conversation", async () => {
     const world = new World();
-    const { key, code } = await world.run([[QUESTION], FIX]);
+    const { key, code } = await world.run([[QUESTION], FIX], [...CHECK, "--env", "ONLY_HERE"], {
+      env: { ONLY_HERE: "1" },
+    });
     expect(code).toBe(3);
     const { stdout } = await world.bulldog(["show", key]);
     expect(stdout).toMatch(/Which indent\?\s+tabs: TABS[\s\S]*bulldog answer \w+ --request \w{8} CHOICE/);

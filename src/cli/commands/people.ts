@@ -26,7 +26,7 @@ function printReceipt(receipt: InputReceipt, options: CommonOptions, text: strin
 export async function say(name: string, words: string[], options: CommonOptions): Promise<void> {
   const client = await connect();
   const { id, spec } = await client.getIssue(name);
-  const receipt = await client.say(id, { text: words.join(" "), variables: captureVariables(spec) });
+  const receipt = await client.say(id, { text: words.join(" "), variables: captureVariables(spec, true) });
   printReceipt(receipt, options, describeDelivery(receipt));
 }
 
@@ -67,7 +67,7 @@ export async function answer(
   const before = await client.getIssue(name);
   const requests = pendingRequests(before.interactions);
   const { id, key, path } = before;
-  const variables = captureVariables(before.spec);
+  const variables = captureVariables(before.spec, true);
   if (words.length === 0) {
     if (requests.length > 0 && canAsk()) return followToVerdict(client, key, options, cursorAfter(before));
     showRequest(key, pick(key, requests, options.request));
