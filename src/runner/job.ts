@@ -186,6 +186,7 @@ class Job {
     const { spec } = this.#site;
     const { redactor } = this.#events;
     this.#events.phase("workspace_saving");
+    if (result) this.#agentRoom.forgetNews();
     const saved = await this.#agentRoom.save(
       redactor.text(`${headline(spec.task)}\n\n${result?.summary ?? "The agent gave no report."}`),
     );

@@ -4,7 +4,7 @@ import { readState, writePrivate } from "../host/home.ts";
 import type { Place } from "../host/launch.ts";
 import type { Contribution } from "../protocol/run-input.ts";
 import { nameSome } from "../protocol/text.ts";
-import { checkOut, listUntracked, removeFolder } from "./checkout.ts";
+import { checkOut, listUntracked, moveCheckout, removeFolder } from "./checkout.ts";
 import type { CommandOutcome } from "./command.ts";
 import { Git } from "./git.ts";
 import { joinWork } from "./join.ts";
@@ -20,6 +20,7 @@ interface RoomState {
   head: string;
   bin?: string;
   setupOutput: string[];
+  news?: string[];
 }
 
 export type SetupRunner = (setup: Setup, place: Place) => Promise<CommandOutcome>;
@@ -91,22 +92,26 @@ export class AgentRoom {
     writePrivate(this.#stateFile, JSON.stringify({ head, bin: setup?.bin, setupOutput } satisfies RoomState));
   }
 
-  /** Merges other issues' work into the checkout, and returns what the agent should know of that. */
+  /** Merges other issues' work into the checkout, and returns what the agent has yet to be told of that. */
   async absorb(contributions: Contribution[]): Promise<string[]> {
-    const { folder, index } = this.#source;
-    const news: string[] = [];
     for (const contribution of contributions) {
       const state = this.#state as RoomState;
       const joined = await joinWork(this.#store, state.head, contribution);
       if (!joined) continue;
-      await this.#store.inTree(folder, index).run(["read-tree", "-u", "--reset", joined.commit]);
-      await this.#keep(state, joined.commit);
-      const { conflicts } = joined;
+      const { commit, conflicts } = joined;
+      await moveCheckout(this.#store, commit, this.#source.folder, this.#source.index);
       const advice =
         conflicts.length > 0 ? ` It conflicts with yours in ${nameSome(conflicts, 50)}. Resolve that first.` : "";
-      news.push(`The work of issue ${contribution.key} is merged into your files.${advice}`);
+      const news = [...(state.news ?? []), `The work of issue ${contribution.key} is merged into your files.${advice}`];
+      await this.#keep({ ...state, news }, commit);
     }
-    return news;
+    return this.#state?.news ?? [];
+  }
+
+  /** Until this is called every run repeats the news, so that no crash hides a conflict from the agent. */
+  forgetNews(): void {
+    const state = this.#state;
+    if (state?.news) writePrivate(this.#stateFile, JSON.stringify({ ...state, news: undefined }));
   }
 
   async #keep(state: RoomState, head: string): Promise<void> {

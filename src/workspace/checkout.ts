@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -10,6 +10,12 @@ import { listSubmodules } from "./trees.ts";
 /** Where Bulldog keeps its index for a submodule of the tree that `index` describes. */
 export function submoduleIndex(index: string, path: string): string {
   return `${index}-${createHash("sha256").update(path).digest("hex").slice(0, 8)}`;
+}
+
+/** True if a path in a checkout is a folder, and no link leads it elsewhere. */
+export function isInPlace(folder: string, path: string): boolean {
+  const inner = join(folder, path);
+  return existsSync(`${inner}/`) && realpathSync(inner) === join(realpathSync(folder), path);
 }
 
 /** Gives a checkout a repository of its own that borrows the store's objects. Bulldog never reads it back. */
@@ -39,6 +45,15 @@ export async function checkOut(store: Git, commit: string, folder: string, index
   for (const { path, id } of submodules) {
     if (await store.resolve(`${id}^{commit}`))
       await checkOut(store, id, join(folder, path), submoduleIndex(index, path));
+  }
+}
+
+/** Brings a saved checkout's files, and those of its submodules, to another commit. Ignored files stay. */
+export async function moveCheckout(store: Git, commit: string, folder: string, index: string): Promise<void> {
+  await store.inTree(folder, index).run(["read-tree", "-u", "--reset", commit]);
+  for (const { path, id } of await listSubmodules(store, commit)) {
+    if (isInPlace(folder, path) && (await store.resolve(`${id}^{commit}`)))
+      await moveCheckout(store, id, join(folder, path), submoduleIndex(index, path));
   }
 }
 

@@ -1,7 +1,7 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { submoduleIndex } from "./checkout.ts";
+import { isInPlace, submoduleIndex } from "./checkout.ts";
 import { type Git, nulSeparated } from "./git.ts";
 import { commitTree, listSubmodules, setEntries, type TreeEntry } from "./trees.ts";
 
@@ -48,9 +48,7 @@ export async function snapshot(store: Git, source: SnapshotSource, parent: strin
   const removed: TreeEntry[] = [];
   for (const entry of await listSubmodules(store, parent)) {
     const inner = { folder: join(folder, entry.path), index: submoduleIndex(index, entry.path), excludes };
-    const isInPlace =
-      existsSync(`${inner.folder}/`) && realpathSync(inner.folder) === join(realpathSync(folder), entry.path);
-    if (!isInPlace) removed.push({ ...entry, mode: "000000" });
+    if (!isInPlace(folder, entry.path)) removed.push({ ...entry, mode: "000000" });
     else if (!existsSync(inner.index)) kept.push(entry);
     else kept.push({ ...entry, id: await snapshot(store, inner, entry.id, message) });
   }

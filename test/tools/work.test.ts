@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { detach, pause } from "../crash/support.ts";
-import { SANDBOX } from "../support/suites.ts";
+import { FULL, SANDBOX } from "../support/suites.ts";
 import { FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
 
 const outputsOf = (events) =>
   events.filter(({ eventType }) => eventType === "tool.execution.completed").map(({ payload }) => payload.output);
 
 describe("work that builds on other work", () => {
-  it("starts a child from its parent's files, merges it back, and gives a conflict to the parent's agent", async () => {
+  it("starts a child from its parent's files, merges it back, and gives a conflict to the parent's agent, through a crash", async () => {
     const world = new World();
     for (const name of ["left", "right"]) {
       const steps = [{ run: `cp draft.txt ${name}.txt; echo ${name} > shared.txt` }, { finish: `I did ${name}.` }];
@@ -21,11 +21,12 @@ describe("work that builds on other work", () => {
     });
     const parent = await world.run([
       [delegate("left"), delegate("right"), { write: { "draft.txt": "draft" } }, FINISH],
+      [{ exit: 1 }],
       [{ run: "cat shared.txt; echo both > shared.txt" }, ...FIX],
     ]);
     expect(parent).toMatchObject({ code: 0, basis: "verified", attempts: 1 });
     const events = await world.events(parent.key);
-    expect(promptsOf(events)[1]).toMatch(/conflicts with yours in shared\.txt[\s\S]*I did left[\s\S]*I did right/);
+    expect(promptsOf(events)[2]).toMatch(/conflicts with yours in shared\.txt[\s\S]*I did left[\s\S]*I did right/);
     expect(outputsOf(events).join()).toMatch(/<<<<<<<.*\nleft\n=======\nright/);
     expect((await world.bulldog(["merge", parent.key])).code).toBe(0);
     expect(["left.txt", "right.txt", "shared.txt", "add.js"].map((name) => world.read(name))).toEqual([
@@ -34,6 +35,32 @@ describe("work that builds on other work", () => {
       "both\n",
       FIXED,
     ]);
+  });
+
+  it.runIf(FULL)("carries a child's work inside a submodule, and says that the child needs a person", async () => {
+    const [world, library] = [new World(), new World({ "lib.txt": "old" })];
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library.repo, "lib");
+    world.commit({});
+    await world.bulldog([
+      "agent",
+      "add",
+      "inner",
+      ...world.agent([[{ write: { "lib/lib.txt": "new" } }, FINISH]]).slice(0, 4),
+    ]);
+    const task = { tool: "create_task", input: { title: "Change the library", assigneeActorId: "inner" } };
+    const parent = world.start(["run", "Task", ...world.agent([[task], [FINISH]]), "--check", "grep new lib/lib.txt"]);
+    await expect.poll(() => parent.stderr).toContain("needs you first");
+    await world.bulldog(["approve", /Issue (\w+) needs you/.exec(parent.stderr)[1]]);
+    expect((await parent.ended).stdout).toMatch(/in review[\s\S]*submodule/);
+  });
+
+  it.runIf(FULL)("gives the agent --after work that conflicts with its base", async () => {
+    const world = new World();
+    const first = await world.run([FIX]);
+    world.commit({ "add.js": "export const add = () => 0;\n" });
+    const second = await world.run([FIX], ["--check", "node test/add.test.js", "--after", first.key]);
+    expect(second.code).toBe(0);
+    expect(promptsOf(await world.events(second.key))[0]).toMatch(/Make add add[\s\S]*conflicts with yours in add\.js/);
   });
 
   it("runs --after on the work of the whole chain, and gives no credit for it", async () => {
