@@ -24,7 +24,7 @@ const criterionTerms = z.strictObject({
 const requiredArtifact = z.strictObject({
   kind: name(80),
   description: name(2000),
-  minimumCount: positive.default(1),
+  minimumCount: positive.max(1000).default(1),
 });
 export type RequiredArtifact = z.infer<typeof requiredArtifact>;
 

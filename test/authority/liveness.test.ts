@@ -9,7 +9,7 @@ const asking = (disposition, ...request) =>
 const failure = (code) => ({ turn: "failed", run: "failed", failure: { code, message: code } });
 
 const ENDINGS = {
-  pass: completionOf(reportOf()),
+  pass: completionOf(reportOf("done", { claims: { objective: [] } })),
   fail: completionOf(reportOf(), { proof: proofOf("failed") }),
   review: completionOf(reportOf("needs_review")),
   silence: completionOf(null),
