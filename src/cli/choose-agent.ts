@@ -80,10 +80,11 @@ export async function chooseAgent(
   return { ...chosen, agent: { ...chosen.agent, account: accountOf(chosen) } };
 }
 
-export function requireCost({ harness }: AgentSpec, flag: string): void {
-  if (findHarness(harness).reportsCost) return;
+export function requireCost({ harness, baseUrl }: AgentSpec, flag: string): void {
+  const { reportsCost, pricesByCatalog } = findHarness(harness);
+  if (reportsCost && !(baseUrl && pricesByCatalog)) return;
   throw new BulldogError(
     "cost_unknown",
-    `${harness} reports no cost, so ${flag} could not bind. Limit tokens or time.`,
+    `${harness} reports no cost${reportsCost ? " with --base-url" : ""}, so ${flag} could not bind. Limit tokens or time.`,
   );
 }

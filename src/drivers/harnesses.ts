@@ -30,6 +30,8 @@ export interface Harness {
   keys: string[];
   takesBaseUrl: boolean;
   reportsCost: boolean;
+  /** It takes its prices from a catalog, which has none for a custom endpoint. */
+  pricesByCatalog?: true;
   /** The modes that the harness can be held to. All but `approve-all` need it to ask before it acts. */
   permissionModes: readonly PermissionMode[];
   /** The modes that it keeps to by itself. For the others only the sandbox keeps the checkout read-only. */
@@ -73,6 +75,7 @@ export const HARNESSES: Record<string, Harness> = {
     keys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
     takesBaseUrl: true,
     reportsCost: true,
+    pricesByCatalog: true,
     permissionModes: permissionMode.options,
     // Its plan agent may still run any command.
     workModes: ["standard"],
@@ -85,6 +88,7 @@ export const HARNESSES: Record<string, Harness> = {
     keys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
     takesBaseUrl: true,
     reportsCost: true,
+    pricesByCatalog: true,
     permissionModes: permissionMode.options,
     workModes: ["standard"],
     skipsReasoning: true,

@@ -34,17 +34,17 @@ it("refuses a program that is not the pinned one", async () => {
 });
 
 it("passes images through, with structured content as text beside them", async () => {
-  expect(await call(await open(), "local__take_picture_")).toEqual({
+  expect(await call(await open(), "local__picture")).toEqual({
     content: [expect.objectContaining({ type: "image", mimeType: "image/png" }), { type: "text", text: '{"w":1}' }],
   });
 });
 
 it.each([
-  ["257 tools", { TOOLS: "254" }],
+  ["257 tools", { TOOLS: "253" }],
   ["768 KiB", { TOOLS: "20", WORDS: "7000" }],
 ])("pages a catalog past %s, and drops none", async (_, env) => {
   const all = await open(env);
-  expect(fitCatalog(all.slice(1, -1))).toHaveLength(all.length - 2);
+  expect(fitCatalog(all.slice(3))).toHaveLength(all.length - 3);
   const tools = fitCatalog(all);
   expect(tools.map(({ name }) => name)).toEqual(["search_assigned_tools", "call_assigned_tool"]);
   const found = [];
@@ -53,7 +53,7 @@ it.each([
     found.push(...page.tools.map(({ name }) => name));
     offset = page.nextOffset;
   }
-  expect(new Set(found).size).toBe(Number(env.TOOLS) + 3);
+  expect(new Set(found).size).toBe(Number(env.TOOLS) + 4);
   expect((await json(call(tools, "search", { query: "LOCAL picture" }))).total).toBe(1);
   expect(await json(call(tools, "call", { name: "local__t19" }))).toBe("t19");
 });
@@ -118,4 +118,10 @@ describe("a serialResource", () => {
     await expect(waiting).rejects.toThrow("never answered");
     expect(log()).toBe("");
   });
+});
+
+it("gives a tool a name that providers accept", async () => {
+  const tools = await open({ MODE: "quiet" });
+  expect(tools[0].name).toMatch(/^local__show_env_[0-9a-f]{8}$/);
+  expect(await json(tools[0].relay({}, never))).toMatchObject({ MODE: "quiet" });
 });

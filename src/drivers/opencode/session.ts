@@ -237,6 +237,8 @@ export class OpenCodeSession implements NativeSession {
     this.#turn = undefined;
     await this.#catchUp().catch((error) => this.#isOver || this.#activity.note(toFailure(error).message));
     this.#activity.end();
+    // An abort can cut short what OpenCode sets up for its first request, and every later prompt would fail on that.
+    if (turn.stopped && !this.#transcript.hasParts) await this.#api.call("/instance/dispose", {}).catch(() => {});
     return turn.stopped ?? outcome;
   }
 

@@ -96,6 +96,10 @@ export class Transcript {
     this.#toolPrefix = `${toolServer}_`;
   }
 
+  get hasParts(): boolean {
+    return this.#open.size + this.#done.size > 0;
+  }
+
   message({ id, role, time, summary }: MessageInfo, isSubagent: boolean): void {
     if (role !== "assistant" || time.created < this.since || this.#replies.has(id)) return;
     this.#replies.set(id, { isShown: !isSubagent && summary !== true });
