@@ -5,7 +5,10 @@ export const variableName = z
   .string()
   .regex(/^[A-Za-z_][A-Za-z0-9_]*$/, "Expected the name of an environment variable");
 const absolutePath = z.string().max(4096).startsWith("/", "Expected an absolute path");
-const serverName = z.string().regex(/^[\w-]{1,32}$/, "Expected a name of at most 32 letters, digits, _ and -");
+const serverName = z
+  .string()
+  .regex(/^[\w-]{1,32}$/, "Expected a name of at most 32 letters, digits, _ and -")
+  .refine((name) => name !== "paperclip", "Expected another name: this one is Bulldog's own");
 
 const shared = {
   name: serverName,

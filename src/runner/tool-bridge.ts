@@ -49,9 +49,11 @@ async function listen(): Promise<Server> {
 }
 
 /** Adds relayed tools to an endpoint, in place of any that it had. */
-export function relayTools({ token }: ToolEndpoint, relayed: RelayedTool[]): void {
+export function relayTools({ token }: ToolEndpoint, fit: (ownNames: string[]) => RelayedTool[]): void {
   const grant = granted.get(`Bearer ${token}`);
-  if (grant) grant.tools = [...grant.tools.filter((tool) => !("relay" in tool)), ...relayed];
+  if (!grant) return;
+  const own = grant.tools.filter((tool) => !("relay" in tool));
+  grant.tools = [...own, ...fit(own.map(({ name }) => name))];
 }
 
 /** Offers tools on this process's loopback MCP server, under a token that works until `close`. */

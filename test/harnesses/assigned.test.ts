@@ -9,7 +9,7 @@ describe.runIf(HARNESSES).each(FULL ? NAMES : ["codex"])("the real %s", (harness
   it("calls an assigned server, and its model gets the image", async () => {
     const call = (name, input) => ({ call: { name, input } });
     const model = await startScriptedModel([
-      call("local__picture", {}),
+      call("local_picture", {}),
       call("paperclip_finish", { summary: "Seen." }),
       { text: "Done." },
     ]);
@@ -24,6 +24,9 @@ describe.runIf(HARNESSES).each(FULL ? NAMES : ["codex"])("the real %s", (harness
     const agent = ["--agent", harness, "--model", SCRIPTED_MODEL, "--base-url", model.url];
     const flags = ["--mcp", join(world.root, "mcp.json"), "--trust", ...(SANDBOX ? [] : ["--sandbox", "off"])];
     expect(await world.json(["run", "Look", ...agent, ...flags])).toMatchObject({ code: 0 });
-    expect(JSON.stringify(model.requests[1].body).match(/image\/\w+/)?.[0]).toBe("image/png");
+    // Copilot shows images only to a model that it knows can see them.
+    const expected = harness === "copilot" ? '{\\"w\\":1}' : "base64,iVBOR";
+    const sent = JSON.stringify(model.requests[1].body).replaceAll('"data":"', "base64,");
+    expect(sent.includes(expected)).toBe(true);
   });
 });

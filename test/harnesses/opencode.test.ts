@@ -67,6 +67,15 @@ describe.runIf(HARNESSES && FULL).each(["opencode", "pi"])("the real %s", (harne
       expect(Math.round((Date.parse(failure.resetAt) - Date.now()) / 600_000)).toBe(6);
     }));
 
+  it("compacts a conversation that overflows, and goes on", () =>
+    Rig.run(targetOf(harness), async (rig) => {
+      const session = await rig.open();
+      rig.model.script([{ text: "One. " }, { text: "Two. " }, { refuse: "context" }, { text: "Three." }]);
+      for (const text of ["word ".repeat(30_000), "more ".repeat(30_000), "Go on."])
+        expect(await session.runTurn(text)).toEqual({ state: "completed" });
+      expect([rig.text, rig.payloads("context.compacted").length]).toEqual(["One. Two. Three.", 1]);
+    }));
+
   it("passes an odd model id unchanged, obeys an interrupt at once, and knows a lost conversation", () =>
     Rig.run({ ...targetOf(harness), model: "org/Some.Model:8b" }, async (rig) => {
       await expect(rig.open({ resumeId: "ses_gone" })).rejects.toMatchObject({ code: "resume_failed" });

@@ -39,8 +39,8 @@ it("gives a saved agent its instructions, skills and servers, and keeps the serv
   });
   const skill = '"$HOME"/../../skills/1/sums';
   const steps = [
-    { tool: "docs__who", input: {} },
-    { tool: "local__env", input: {} },
+    { tool: "docs_who", input: {} },
+    { tool: "local_env", input: {} },
     { run: `${skill}/check.sh; echo "token=$DOCS_TOKEN"; touch ${skill}/new 2>/dev/null || echo read-only` },
   ];
   const flags = world.agent([[...steps, ...FIX]]);

@@ -7,7 +7,6 @@ const { TOOLS = 0, WORDS = 1, LOG } = process.env;
 const text = (value) => ({ content: [{ type: "text", text: JSON.stringify(value) }] });
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const own = {
-  "show.env": () => text(process.env),
   env: () => text(process.env),
   picture: () => ({
     content: [{ type: "image", data: PIXEL, mimeType: "image/png" }],

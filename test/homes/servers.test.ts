@@ -34,17 +34,17 @@ it("refuses a program that is not the pinned one", async () => {
 });
 
 it("passes images through, with structured content as text beside them", async () => {
-  expect(await call(await open(), "local__picture")).toEqual({
+  expect(await call(await open(), "local_picture")).toEqual({
     content: [expect.objectContaining({ type: "image", mimeType: "image/png" }), { type: "text", text: '{"w":1}' }],
   });
 });
 
 it.each([
-  ["257 tools", { TOOLS: "253" }],
+  ["257 tools", { TOOLS: "254" }],
   ["768 KiB", { TOOLS: "20", WORDS: "7000" }],
 ])("pages a catalog past %s, and drops none", async (_, env) => {
   const all = await open(env);
-  expect(fitCatalog(all.slice(3))).toHaveLength(all.length - 3);
+  expect(fitCatalog(all.slice(1))).toHaveLength(all.length - 1);
   const tools = fitCatalog(all);
   expect(tools.map(({ name }) => name)).toEqual(["search_assigned_tools", "call_assigned_tool"]);
   const found = [];
@@ -53,9 +53,9 @@ it.each([
     found.push(...page.tools.map(({ name }) => name));
     offset = page.nextOffset;
   }
-  expect(new Set(found).size).toBe(Number(env.TOOLS) + 4);
+  expect(new Set(found).size).toBe(Number(env.TOOLS) + 3);
   expect((await json(call(tools, "search", { query: "LOCAL picture" }))).total).toBe(1);
-  expect(await json(call(tools, "call", { name: "local__t19" }))).toBe("t19");
+  expect(await json(call(tools, "call", { name: "local_t19" }))).toBe("t19");
 });
 
 describe("a serialResource", () => {
@@ -85,10 +85,10 @@ describe("a serialResource", () => {
     const { open, log, go } = await resource();
     const [a, b] = [await open(), await open()];
     const stop = new AbortController();
-    const active = call(a, "local__work", { name: "a", until: go }, stop.signal);
+    const active = call(a, "local_work", { name: "a", until: go }, stop.signal);
     await expect.poll(log, { timeout: 20_000 }).toBe("+a ");
-    const queued = call(b, "local__work", { name: "never" }, stop.signal);
-    const next = Promise.all([a, b, b].map((tools) => call(tools, "local__work", { name: "b" })));
+    const queued = call(b, "local_work", { name: "never" }, stop.signal);
+    const next = Promise.all([a, b, b].map((tools) => call(tools, "local_work", { name: "b" })));
     stop.abort();
     await expect(queued).rejects.toThrow();
     writeFileSync(go, "");
@@ -99,10 +99,10 @@ describe("a serialResource", () => {
   it("fails closed after an unanswered call, until it is restarted", async () => {
     const { open, log, restart } = await resource();
     const [a, b] = [await open(), await open()];
-    await expect(call(a, "local__work", { name: "a", exit: true })).rejects.toThrow("closed");
-    await expect(call(b, "local__work", { name: "b" })).rejects.toThrow("never answered");
+    await expect(call(a, "local_work", { name: "a", exit: true })).rejects.toThrow("closed");
+    await expect(call(b, "local_work", { name: "b" })).rejects.toThrow("never answered");
     await restart();
-    await call(b, "local__work", { name: "c" });
+    await call(b, "local_work", { name: "c" });
     expect(log()).toBe("+a +c -c ");
   });
 
@@ -112,16 +112,17 @@ describe("a serialResource", () => {
     onTestFinished(() => holder.kill());
     symlinkSync(JSON.stringify(identify(holder.pid)), markerOf(socket));
     const tools = await open();
-    await expect(call(tools, "local__work", { name: "a" }, AbortSignal.timeout(100))).rejects.toThrow("timeout");
-    const waiting = call(tools, "local__work", { name: "a" });
+    await expect(call(tools, "local_work", { name: "a" }, AbortSignal.timeout(100))).rejects.toThrow("timeout");
+    const waiting = call(tools, "local_work", { name: "a" });
     holder.kill("SIGKILL");
     await expect(waiting).rejects.toThrow("never answered");
     expect(log()).toBe("");
   });
 });
 
-it("gives a tool a name that providers accept", async () => {
-  const tools = await open({ MODE: "quiet" });
-  expect(tools[0].name).toMatch(/^local__show_env_[0-9a-f]{8}$/);
-  expect(await json(tools[0].relay({}, never))).toMatchObject({ MODE: "quiet" });
+it("gives each tool a name of its own that providers accept", () => {
+  const long = "x".repeat(70);
+  const listed = ["a_show.env", "a_show__env", "get_task", `${long}a`, `${long}b`].map((name) => ({ name }));
+  const names = fitCatalog(listed, ["get_task"]).map(({ name }) => name);
+  expect(names).toEqual(["a_show_env", "a_show_env_2", "get_task_2", "x".repeat(44), `${"x".repeat(44)}_2`]);
 });

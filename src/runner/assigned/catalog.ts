@@ -1,10 +1,12 @@
-// A catalog that is too large for a model's request is offered through a search tool and a call tool.
+// What a model is shown of the assigned tools. A catalog that is too large becomes a search tool and a call tool.
 import * as z from "zod";
 import { describeTool } from "../mcp.ts";
 import type { RelayedTool } from "../tool-bridge.ts";
 
 const MAX_TOOLS = 256;
 const MAX_BYTES = 768 * 1024;
+/** Providers take 64 characters. Harnesses put up to 16 in front, and a number may follow. */
+const MAX_STEM = 44;
 const PAGE_TOOLS = 20;
 const PAGE_BYTES = 32 * 1024;
 
@@ -29,7 +31,22 @@ function search(tools: RelayedTool[], { query = "", offset = 0 }: z.infer<typeof
   return JSON.stringify({ total: found.length, tools: page, nextOffset: end < found.length ? end : null });
 }
 
-export function fitCatalog(tools: RelayedTool[]): RelayedTool[] {
+/** Names that every provider and harness accepts, and that no other tool has. Grok drops one with `__` in it. */
+function rename(tools: RelayedTool[], taken: Set<string>): RelayedTool[] {
+  return tools.map((tool) => {
+    const stem = tool.name
+      .replace(/[\W_]+/g, "_")
+      .slice(0, MAX_STEM)
+      .replace(/^_|_$/g, "");
+    let name = stem;
+    for (let count = 2; taken.has(name); count++) name = `${stem}_${count}`;
+    taken.add(name);
+    return { ...tool, name };
+  });
+}
+
+export function fitCatalog(listed: RelayedTool[], ownNames: string[] = []): RelayedTool[] {
+  const tools = rename(listed, new Set(ownNames));
   if (tools.length <= MAX_TOOLS && sizeOf(tools) <= MAX_BYTES) return tools;
   return [
     {

@@ -25,7 +25,7 @@ async function openWithServers(
   const servers = assigned.map((server) => new AssignedServer(server, surroundings));
   const open = async (): Promise<NativeSession> => {
     const tools = await Promise.all(servers.map((server) => server.open(input.signal)));
-    relayTools(input.tools, fitCatalog(tools.flat()));
+    relayTools(input.tools, (ownNames) => fitCatalog(tools.flat(), ownNames));
     return backend.openSession(input);
   };
   return closingWith(open, () => Promise.all(servers.map((server) => server.close())));

@@ -1,6 +1,5 @@
 // The runner is the MCP client of each assigned server, and offers their tools on its own bridge. So they work for
 // every harness alike, and their credentials never enter the sandbox.
-import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
@@ -24,20 +23,11 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 /** How long a serialized call may still take once its run is over. */
 const ANSWER_GRACE_MS = 5000;
 const MAX_TOOLS = 100_000;
-/** Providers take 64 characters, and harnesses put up to 16 in front. */
-const MAX_NAME = 48;
 
 export interface Surroundings {
   variables: Variables;
   mark: string;
   redactor: Redactor;
-}
-
-function toolName(server: string, tool: string): string {
-  const name = `${server}__${tool}`;
-  if (name.length <= MAX_NAME && /^\w+$/.test(name) && !server.includes("__")) return name;
-  const hash = createHash("sha256").update(`${server}/${tool}`).digest("hex").slice(0, 8);
-  return `${name.replace(/\W/g, "_").slice(0, MAX_NAME - 9)}_${hash}`;
 }
 
 /** Codex drops a result's images when it has structured content too, so that goes as text. */
@@ -71,7 +61,7 @@ export class AssignedServer {
       if (serialResource) markerOf(serialResource);
       await this.#client.connect(this.#transport, { signal: AbortSignal.any([signal]) });
       return (await this.#list(signal)).map((tool) => ({
-        name: toolName(name, tool.name),
+        name: `${name}_${tool.name}`,
         description: tool.description ?? "",
         inputSchema: tool.inputSchema,
         relay: (input, callSignal) => this.#relay(tool.name, input, callSignal),
