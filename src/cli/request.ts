@@ -8,7 +8,7 @@ import { chooseSandbox } from "../host/sandbox.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "../protocol/issue.ts";
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
-import { findRepository, type Repository, resolveCommit } from "../workspace/repository.ts";
+import { findRepository, type Repository, requireBranchRoom, resolveCommit } from "../workspace/repository.ts";
 import { captureVariables } from "./agent.ts";
 import type { AssignFlags } from "./assign.ts";
 import { chooseAgent, requireCost } from "./choose-agent.ts";
@@ -96,7 +96,7 @@ export async function buildRequest(
   const sandbox = options.sandbox === "off" ? undefined : chooseSandbox();
   sandbox?.catch(() => {});
   const repository = await findRepository(resolve(options.cwd ?? "."));
-  const base = await resolveCommit(repository, options.from);
+  const [base] = await Promise.all([resolveCommit(repository, options.from), requireBranchRoom(repository)]);
   const config = readConfig(repository);
   const { attempts, timeout, checkTimeout, maxTokens, maxCost, maxTime } = {
     ...config,

@@ -1,4 +1,5 @@
-import { writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { readState, writePrivate } from "../host/home.ts";
 import type { Place } from "../host/launch.ts";
@@ -6,6 +7,7 @@ import type { Contribution } from "../protocol/run-input.ts";
 import { nameSome } from "../protocol/text.ts";
 import { checkOut, listUntracked, moveCheckout, removeFolder } from "./checkout.ts";
 import type { CommandOutcome } from "./command.ts";
+import { ancestors, inFolder } from "./executed.ts";
 import { Git } from "./git.ts";
 import { joinWork } from "./join.ts";
 import { placeIn, type Site, withPrograms } from "./place.ts";
@@ -82,8 +84,16 @@ export class AgentRoom {
       planSetup(this.#store, this.#site.spec, head),
       checkOut(this.#store, head, folder, index),
     ]);
+    // Git keeps no empty folder, and `run` may have started in one.
+    await mkdir(this.folders.cwd, { recursive: true });
     if (setup) await runSetup(setup, { ...this.#place(setup.bin), cwd: join(folder, setup.folder) });
-    const setupOutput = setup ? await listUntracked(this.#store.inTree(folder, index)) : [];
+    const above = ancestors(this.#site.spec.workspace.subfolder);
+    const setupOutput = [
+      ...(setup ? await listUntracked(this.#store.inTree(folder, index)) : []),
+      ...above
+        .filter((each) => existsSync(join(folder, each, "Cargo.toml")))
+        .map((each) => `${inFolder(each, "target")}/`),
+    ].filter((path) => !above.includes(path.slice(0, -1)));
     // A lockfile that set-up wrote is the agent's to keep once it adds a dependency.
     const rules = setupOutput
       .filter((path) => !/lock/.test(path))

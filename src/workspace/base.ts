@@ -47,9 +47,11 @@ async function copyHistory(store: Git, root: string, commit: string): Promise<vo
   // A partial clone lacks old file contents, so only its newest commit can be copied.
   const partial = await Git.user(root).ask(["config", "--get-regexp", String.raw`^remote\..*\.promisor$`]);
   const reach = partial.code === 0 ? "--depth=1" : "--update-shallow";
+  // The user's git has accepted this repository, perhaps by a `safe.directory` that the store's git cannot see.
+  const source = "--upload-pack=git -c 'safe.directory=*' upload-pack";
   for (let tries = 1; ; tries++) {
     try {
-      return await store.fetch(root, reach, `+${commit}:${baseRef(commit)}`);
+      return await store.fetch(root, source, reach, `+${commit}:${baseRef(commit)}`);
     } catch (error) {
       // Fetches that run together contend for the ref and for the list of shallow commits.
       if (await store.resolve(baseRef(commit))) return;
@@ -59,7 +61,10 @@ async function copyHistory(store: Git, root: string, commit: string): Promise<vo
   }
 }
 
-function reasonToLeaveOut(root: string, path: string): string | undefined {
+/** `state` is the two letters that `git status` gives. */
+function reasonToLeaveOut(root: string, state: string, path: string): string | undefined {
+  if (path.includes("\ufffd") && !existsSync(join(root, path))) return "its name is not UTF-8";
+  if (state !== "??") return undefined;
   if (path.endsWith("/")) return "a repository of its own";
   if (looksLikeCredential(path)) return "looks like a credential";
   return lstatSync(join(root, path)).size > MAX_UNTRACKED_BYTES ? "over 10 MB" : undefined;
@@ -86,25 +91,30 @@ async function capture(store: Git, root: string, head: string, unsaved: boolean)
   const [lines] = await Promise.all([unsaved ? user.list(status) : [], copyHistory(store, root, head)]);
   const base: CapturedBase = { commit: head, uncommitted: [], leftOut: [] };
   const paths = new Set<string>();
+  // A deleted path is never read: `git rm --cached` leaves the file, and a link may have replaced its folder.
+  const deleted = new Set<string>();
   for (const line of lines) {
-    const path = line.slice(3);
-    const reason = line.startsWith("??") ? reasonToLeaveOut(root, path) : undefined;
+    const [state, path] = [line.slice(0, 2), line.slice(3)];
+    const reason = reasonToLeaveOut(root, state, path);
     if (reason) base.leftOut.push({ path, reason });
-    else paths.add(path);
+    else (/^(D |[^U]D)$/.test(state) ? deleted : paths).add(path);
   }
   const moved = await captureSubmodules(store, root, base, unsaved);
-  if (paths.size + moved.length === 0) return base;
+  const uncommitted = [...new Set([...paths, ...deleted]), ...moved.map((entry) => entry.path)];
+  if (uncommitted.length === 0) return base;
   const tree = await withScratchIndex(async (index) => {
     // The user's configuration decides line ends and filters, while the objects land in the store.
     const git = user.with({ GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: join(store.cwd, "objects") });
     await git.run(["read-tree", head]);
+    if (deleted.size > 0)
+      await git.run(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated([...deleted]));
     await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nulSeparated([...paths]));
     await setEntries(git, moved);
     return git.run(["write-tree"]);
   });
   const commit = await commitTree(store, tree, head, "Uncommitted work, saved by Bulldog as the base of an issue");
   await store.run(["update-ref", baseRef(commit), commit]);
-  return { ...base, commit, uncommitted: [...paths, ...moved.map((entry) => entry.path)] };
+  return { ...base, commit, uncommitted };
 }
 
 /** Copies `commit` into the store. With `unsaved`, the working tree's changes become one commit on top. */

@@ -9,7 +9,8 @@ import { captureBase } from "./base.ts";
 import { ancestors } from "./executed.ts";
 import { BULLDOG_IDENTITY, Git } from "./git.ts";
 import { findRepository, resolveCommit } from "./repository.ts";
-import { commitTree, listChanges, type TreeChange, withScratchIndex } from "./trees.ts";
+import { commitTree, listChanges, SUBMODULE_MODE, type TreeChange, withScratchIndex } from "./trees.ts";
+import { fileAt, undoOnFailure } from "./undo.ts";
 
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
 
@@ -64,6 +65,36 @@ async function findObstacles(user: Git, changes: TreeChange[]): Promise<string[]
   return obstacles;
 }
 
+/** The checked-out submodules that must move, each with its new commit. Throws if anything is in the way. */
+async function planCheckouts(store: Git, user: Git, changes: TreeChange[]): Promise<[Git, string][]> {
+  const obstacles = await findObstacles(user, changes);
+  if (obstacles.length > 0) throw conflict(obstacles);
+  const moves: [Git, string][] = [];
+  for (const { path, before, after } of changes) {
+    const inner = Git.user(join(user.cwd, path));
+    if (before.mode !== SUBMODULE_MODE || after.mode !== SUBMODULE_MODE || !existsSync(join(inner.cwd, ".git")))
+      continue;
+    if ((await inner.resolve("HEAD")) !== before.id) throw conflict([path]);
+    await inner.fetch(store.cwd, after.id);
+    moves.push(
+      [inner, after.id],
+      ...(await planCheckouts(store, inner, await listChanges(store, before.id, after.id))),
+    );
+  }
+  return moves;
+}
+
+/** An uncommitted edit needs a file to be in, and git would skip one outside a sparse checkout without a word. */
+function requireCheckedOut(root: string, changes: TreeChange[]): void {
+  const absent = changes
+    .filter(({ operation, before }) => operation !== "create" && before.mode !== SUBMODULE_MODE)
+    .map(({ path }) => path)
+    .filter((path) => !fileAt(join(root, path)));
+  if (absent.length === 0) return;
+  const advice = "Nothing was applied. Commit or stash your changes and merge again.";
+  throw new BulldogError("merge_conflict", `Your checkout leaves out ${nameSome(absent)}. ${advice}`);
+}
+
 async function applyAsCommit(user: Git, merged: string, head: string, message: string): Promise<string> {
   const hasIdentity = (await user.ask(["var", "GIT_COMMITTER_IDENT"])).code === 0;
   const signs = (await user.ask(["config", "--bool", "commit.gpgSign"])).stdout.trim() === "true";
@@ -72,7 +103,7 @@ async function applyAsCommit(user: Git, merged: string, head: string, message: s
     ["commit-tree", ...(signs ? ["-S"] : []), `${merged}^{tree}`, "-p", head],
     `${message}\n`,
   );
-  await committer.run(["merge", "--quiet", "--ff-only", "--no-verify-signatures", commit]);
+  await committer.run(["merge", "--quiet", "--ff-only", "--no-squash", "--no-verify-signatures", commit]);
   return commit;
 }
 
@@ -84,7 +115,7 @@ function applyAsEdits(user: Git, ours: string, merged: string): Promise<void> {
     const git = user.with({ GIT_INDEX_FILE: index });
     await git.run(["read-tree", "--reset", ours]);
     await git.run(["update-index", "-q", "--refresh"]);
-    await git.run(["read-tree", "-m", "-u", ours, merged]);
+    await git.run(["read-tree", "-m", "-u", "--no-sparse-checkout", ours, merged]);
   });
 }
 
@@ -114,13 +145,15 @@ export async function mergeResult(
     sameAsChecked: tree === (await store.resolve(`${result}^{tree}`)),
   };
   if (changes.length === 0) return { ...outcome, applied: "nothing", commit: null };
-  const obstacles = await findObstacles(user, changes);
-  if (obstacles.length > 0) throw conflict(obstacles);
+  const isClean = ours.uncommitted.length === 0;
+  if (!isClean) requireCheckedOut(user.cwd, changes);
+  const submodules = await planCheckouts(store, user, changes);
 
   const merged = await commitTree(store, tree, ours.commit, message);
   await user.fetch(storePath, merged);
-  if (ours.uncommitted.length === 0)
-    return { ...outcome, applied: "commit", commit: await applyAsCommit(user, merged, head, message) };
-  await applyAsEdits(user, ours.commit, merged);
-  return { ...outcome, applied: "edits", commit: null };
+  const commit = await undoOnFailure(user.cwd, outcome.paths, () =>
+    isClean ? applyAsCommit(user, merged, head, message) : applyAsEdits(user, ours.commit, merged).then(() => null),
+  );
+  for (const [submodule, id] of submodules) await submodule.run(["checkout", "--quiet", "--detach", id]);
+  return { ...outcome, applied: isClean ? "commit" : "edits", commit };
 }

@@ -34,6 +34,13 @@ export async function findRepository(cwd: string): Promise<Repository> {
   return { root, subfolder: prefix.replace(/\/$/, ""), objectFormat, storeId };
 }
 
+/** Git cannot keep a branch `bulldog` beside `bulldog/<key>`. */
+export async function requireBranchRoom({ root }: Repository): Promise<void> {
+  if (!(await Git.user(root).resolve("refs/heads/bulldog"))) return;
+  const advice = "Rename it with `git branch -m bulldog NAME`.";
+  throw new BulldogError("bad_usage", `Your branch bulldog leaves no room for bulldog/<key>. ${advice}`);
+}
+
 export async function resolveCommit(repository: Repository, from: string | undefined): Promise<string> {
   const commit = await Git.user(repository.root).resolve(`${from ?? "HEAD"}^{commit}`);
   if (commit) return commit;

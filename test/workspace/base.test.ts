@@ -46,6 +46,22 @@ describe("the base", () => {
     expect(world.git("show", `${issue.branch}:app/log.txt`).split("\n")).toHaveLength(1);
   });
 
+  it("lets a run start in an empty folder", async () => {
+    const world = new World();
+    const cwd = join(world.repo, "new");
+    mkdirSync(cwd);
+    const flags = ["--setup", "true", "--check", "cat a.txt"];
+    const issue = await world.run([[{ write: { "a.txt": "" } }, FINISH]], flags, { cwd });
+    expect(issue).toMatchObject({ code: 0, basis: "verified" });
+    expect(filesOn(world, issue.branch)).toContain("new/a.txt");
+  });
+
+  it("is refused where a branch named bulldog would block the result", async () => {
+    const world = new World();
+    world.git("branch", "bulldog");
+    expect(await world.run([FIX])).toMatchObject({ code: 2, stderr: expect.stringContaining("git branch -m") });
+  });
+
   it("is captured by several runs at once", async () => {
     const world = new World();
     world.write({ "notes.txt": "unsaved" });

@@ -18,7 +18,9 @@ it("finds the scripts that a check executes, and not the files that it reads", a
       },
     }),
     "ci/unit.sh": `set -e\nsource "$(dirname "$0")/env.sh"\nFLAG=1 timeout 5 python3 -m tools.verify "\${1:-x}" < data.json`,
-    Makefile: "lint:\n\t@./ci/lint.sh app.js\n",
+    Makefile:
+      "PY ?= python3\n.PHONY: run test\nrun:\n\tnode app.js\nlint:\n\t@./ci/lint.sh app.js\ntest: lint\n\t$(PY) tools/verify.py\n",
+    "tools/package.json": JSON.stringify({ scripts: { verify: "python3 verify.py" } }),
     ...Object.fromEntries(
       ["hook.js", "gen.js", "data.json", "other.sh", "ci/env.sh", "ci/lint.sh", "tools/verify.py", "app.js"].map(
         (name) => [name, ""],
@@ -30,7 +32,19 @@ it("finds the scripts that a check executes, and not the files that it reads", a
   const found = async (check, folder = "") => [...(await executedScripts(store, tree, [check], folder))].sort();
 
   expect(await found("npm test")).toEqual(["ci/env.sh", "ci/unit.sh", "gen.js", "hook.js", "tools/verify.py"]);
-  expect(await found("make lint")).toEqual(["ci/lint.sh"]);
+  expect(await found("make lint")).toEqual(["Makefile", "ci/lint.sh"]);
+  expect(await found("make -j 2 test")).toEqual(["Makefile", "ci/lint.sh", "tools/verify.py"]);
+  expect(await found("make")).toEqual(["Makefile", "app.js"]);
+  expect(await found("make -C .. included", "ci")).toEqual(["Makefile", "app.js", "ci/lint.sh", "tools/verify.py"]);
+  for (const check of [
+    "npm --prefix tools run verify",
+    "npm run verify --workspaces",
+    "python3 -W error tools/verify.py",
+  ])
+    expect(await found(check)).toEqual(["tools/verify.py"]);
+  expect(await found("python3 -m pytest -q tools/verify.py::one")).toEqual(["tools/verify.py"]);
+  expect(await found("pytest --doctest-modules tools/verify.py")).toEqual([]);
+  expect(await found('bash -euo pipefail other.sh && . "$HERE/../env.sh"')).toEqual(["ci/env.sh", "other.sh"]);
   expect(await found("sh -c 'cd .. && ./other.sh'", "ci")).toEqual(["other.sh"]);
   expect(
     await found("grep -q x app.js && node --check app.js && node -e 'require(\"./app.js\")' && npx eslint app.js"),
