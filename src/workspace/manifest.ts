@@ -10,7 +10,7 @@ const OPEN_KEYS: Record<string, string[]> = {
   "package.json": [
     ...["dependencies", "devDependencies", "peerDependencies", "peerDependenciesMeta", "optionalDependencies"],
     ...["name", "version", "description", "keywords", "author", "license", "homepage", "repository", "bugs", "private"],
-    ...["type", "main", "module", "types", "exports", "bin", "files", "engines"],
+    ...["type", "main", "module", "types", "exports", "files", "engines"],
   ],
   "pyproject.toml": [
     ...["name", "version", "description", "readme", "authors", "license", "classifiers", "urls", "requires-python"]
@@ -57,7 +57,9 @@ export function restoreManifest(path: string, original: string | null, edited: s
   const current = parseManifest(path, edited);
   if (!restored) return original;
   if (!current) return original ?? "";
-  for (const key of OPEN_KEYS[posix.basename(path)] ?? []) copyKey(current, restored, key.split("."));
+  // A package can import itself by name, so one that is renamed could stand in for a test library.
+  const isOpen = (key: string): boolean => key !== "name" || original === null;
+  for (const key of OPEN_KEYS[posix.basename(path)]?.filter(isOpen) ?? []) copyKey(current, restored, key.split("."));
   if (isDeepStrictEqual(restored, current)) return null;
   return `${path.endsWith(".toml") ? toml.stringify(restored) : JSON.stringify(restored, null, 2)}\n`;
 }

@@ -25,13 +25,17 @@ export const isTest = matcher([
 const isConfiguration = matcher([
   "**/{bulldog.json,.gitattributes,.env,.env.test,.tool-versions,.nvmrc,.node-version,.python-version}",
   "**/{.npmrc,.yarnrc,.yarnrc.yml,.pnpmfile.cjs,pnpm-workspace.yaml,bunfig.toml,deno.json,deno.jsonc,turbo.json,nx.json}",
-  "**/{jest,vitest,vite,ava,babel,karma,playwright,cypress,webpack,rollup,eslint,prettier,node}.{conf,config,setup,workspace}.*",
+  "**/{jest,vitest,vite,ava,babel,karma,playwright,cypress,webpack,rollup,eslint,prettier,node}{,.*,-*}.{conf,config,setup,workspace}.*",
+  // Linters skip what these name.
+  "**/{.gitignore,.ignore,.editorconfig,.pylintrc,pylintrc,.rubocop.yml,.shellcheckrc,rustfmt.toml,.rustfmt.toml}",
   "**/{.mocharc,.babelrc,.swcrc,.nycrc,.c8rc,.taprc,.eslintrc,.eslintignore,.prettierrc,.prettierignore}*",
   "**/{tsconfig*.json,jsconfig.json,biome.json,biome.jsonc,setupTests.*}",
   "**/{conftest.py,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,noxfile.py,setup.cfg,setup.py,.coveragerc}",
   "**/{mypy.ini,.mypy.ini,ruff.toml,.ruff.toml,.flake8,pyrightconfig.json,uv.toml,poetry.toml,pip.conf}",
   // Python imports these before, or in place of, its own test runners.
   "**/{sitecustomize.py,usercustomize.py,*.pth,pytest.py,unittest.py,pytest/__*__.py,unittest/__*__.py}",
+  "**/{__pycache__,_pytest,*.dist-info,*.egg-info}/**",
+  "**/{pom.xml,build.gradle*,*.csproj,Directory.Build.*,binding.gyp,mocha.opts}",
   "**/{build.rs,rust-toolchain,rust-toolchain.toml,clippy.toml,.config/nextest.toml,go.work,.golangci.*}",
   "**/{Makefile,makefile,GNUmakefile,*.mk,justfile,Taskfile.yml,CMakeLists.txt,CTestCustom.cmake,meson.build}",
   "**/{Rakefile,.rspec,phpunit.xml*,gradlew,mvnw,gradle.properties,settings.gradle*,.bazelrc}",
@@ -66,7 +70,11 @@ export async function protectedOriginals(store: Git, spec: IssueSpec, changes: T
     const { path, operation, before } = change;
     const isOldTest = operation !== "create" && isTest(path);
     if (isOldTest || isConfiguration(path) || isNamed(path) || scripts.has(path)) originals.push(before);
-    else if (isManifest(path)) {
+    else if (isTest(path) && path.endsWith("/__init__.py")) {
+      // New tests may need the file to exist, but code in it runs before the existing ones.
+      const id = await store.run(["hash-object", "-w", "--stdin"]);
+      if (id !== change.after.id) originals.push({ path, mode: "100644", id });
+    } else if (isManifest(path)) {
       const original = await originalOfManifest(store, change);
       if (original) originals.push(original);
     }
