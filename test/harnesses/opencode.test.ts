@@ -56,6 +56,16 @@ describe.runIf(HARNESSES)("the real opencode", () => {
       expect(rig.model.requests[0].headers.authorization).toBe("Bearer dummy-provider-key");
     });
   });
+
+  it.runIf(FULL)("puts a subagent's request to the person, and charges its tokens", () =>
+    Rig.run(targetOf("opencode"), async (rig) => {
+      rig.model.script([rig.target.calls.subagent, { shell: "touch made" }, { text: "Hidden." }, { text: "Shown." }]);
+      rig.answer = () => ({ type: "permission", choice: "allow" });
+      expect(await (await rig.open({ permissions: "approve-reads" })).runTurn("Go.")).toEqual({ state: "completed" });
+      expect(rig.asked.map(({ title }) => title)).toEqual(["task general", "touch made"]);
+      expect([existsSync(join(rig.cwd, "made")), rig.text, rig.meter.run.requests]).toEqual([true, "Shown.", 4]);
+    }),
+  );
 });
 
 describe.runIf(HARNESSES && FULL).each(["opencode", "pi"])("the real %s", (harness) => {
