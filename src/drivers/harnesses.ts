@@ -25,7 +25,6 @@ export type Driver = (launch: HarnessLaunch) => NativeSessionBackend;
 export interface Harness {
   /** Null when the user must give `--command`. */
   program: string | null;
-  install: string | null;
   /** Variables that hold the provider's key. They are secrets, and no check sees them. */
   keys: string[];
   takesBaseUrl: boolean;
@@ -44,7 +43,6 @@ export interface Harness {
 function acpHarness(profile: AcpProfile): Harness {
   return {
     program: profile.program ?? null,
-    install: null,
     keys: profile.keys ?? [],
     takesBaseUrl: profile.endpoint !== undefined,
     reportsCost: profile.reportsCost ?? false,
@@ -56,10 +54,20 @@ function acpHarness(profile: AcpProfile): Harness {
   };
 }
 
+const MANY_PROVIDERS: Omit<Harness, "program" | "loadDriver"> = {
+  keys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
+  takesBaseUrl: true,
+  reportsCost: true,
+  pricesByCatalog: true,
+  permissionModes: permissionMode.options,
+  // OpenCode's plan agent may still run any command, and Pi has no modes.
+  workModes: ["standard"],
+  skipsReasoning: true,
+};
+
 export const HARNESSES: Record<string, Harness> = {
   codex: {
     program: "codex",
-    install: "npm install -g @openai/codex",
     keys: ["OPENAI_API_KEY"],
     takesBaseUrl: true,
     reportsCost: false,
@@ -70,33 +78,17 @@ export const HARNESSES: Record<string, Harness> = {
   },
   ...Object.fromEntries(Object.entries(ACP_PROFILES).map(([name, profile]) => [name, acpHarness(profile)])),
   opencode: {
+    ...MANY_PROVIDERS,
     program: "opencode",
-    install: "npm install -g opencode-ai",
-    keys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
-    takesBaseUrl: true,
-    reportsCost: true,
-    pricesByCatalog: true,
-    permissionModes: permissionMode.options,
-    // Its plan agent may still run any command.
-    workModes: ["standard"],
-    skipsReasoning: true,
     loadDriver: async () => (await import("./opencode/backend.ts")).createOpenCodeBackend,
   },
   pi: {
+    ...MANY_PROVIDERS,
     program: "pi",
-    install: "npm install -g @earendil-works/pi-coding-agent",
-    keys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
-    takesBaseUrl: true,
-    reportsCost: true,
-    pricesByCatalog: true,
-    permissionModes: permissionMode.options,
-    workModes: ["standard"],
-    skipsReasoning: true,
     loadDriver: async () => (await import("./pi/backend.ts")).createPiBackend,
   },
   process: {
     program: null,
-    install: null,
     keys: [],
     takesBaseUrl: false,
     reportsCost: false,

@@ -67,6 +67,7 @@ it("shows each gap with its fix, logs in to a home of its own, and takes the age
     git: { ok: true },
     codex: { ok: false, detail: "1.2.3", login: null, fix: expect.stringContaining("bulldog setup codex --login") },
     pi: { ok: false, fix: expect.stringContaining("needs Node 99.1 or newer") },
+    cursor: { ok: false, fix: "Get cursor-agent from its maker, and put it on PATH." },
     gemini: { ok: false, fix: "Install it with: bulldog setup gemini" },
   });
   expect(await run()).toMatchObject({ code: 2, stderr: expect.stringContaining("No agent is ready") });

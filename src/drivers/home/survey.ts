@@ -49,7 +49,8 @@ export function nodeFix(name: string, path: string | null): string | null {
 }
 
 export function installFix(name: string): string {
-  return `Install it with: ${name in PINS ? `bulldog setup ${name}` : findHarness(name).install}`;
+  if (name in PINS) return `Install it with: bulldog setup ${name}`;
+  return `Get ${findHarness(name).program} from its maker, and put it on PATH.`;
 }
 
 export function loginFix(name: string): string {
