@@ -10,7 +10,9 @@ export type AssessmentMode = z.infer<typeof assessmentMode>;
 /** Stands for any of the company's people. */
 export const BOARD = "you";
 
-export const personName = name(80).regex(/^[^\p{Cc}\p{Cs}]+$/u, "Expected a name with no control characters");
+export const personName = name(80)
+  .trim()
+  .regex(/^[^\p{Cc}\p{Cs}]+$/u, "Expected a name with no control characters");
 
 const criterionTerms = z.strictObject({
   id: stableId(80),
