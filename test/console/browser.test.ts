@@ -1,9 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { deferred } from "../../src/protocol/deferred.ts";
+import { startScriptedModel } from "../../src/testing/scripted-model.ts";
+import { targetOf } from "../harnesses/targets.ts";
 import { CHROMIUM } from "../support/chromium.mjs";
 import { expectAccessible, tabTo, useBrowser } from "../support/console.ts";
-import { SANDBOX } from "../support/suites.ts";
+import { HARNESSES, SANDBOX } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
 
 const PERMISSION = {
@@ -105,6 +108,30 @@ describe.runIf(CHROMIUM)("the console", () => {
     await page.keyboard.press("Enter");
     await see("Done, reviewed");
     expect(faults).toEqual([]);
+  });
+
+  it.runIf(HARNESSES)("steers a real Codex within its turn", async () => {
+    const steered = deferred();
+    const model = await startScriptedModel([
+      () => steered.promise.then(() => ({ shell: "echo thinking" })),
+      { call: { name: "paperclip_finish", input: { summary: "Tabs it is." } } },
+      { text: "Done." },
+    ]);
+    onTestFinished(model.close);
+    const { env, sandbox } = targetOf("codex");
+    const world = new World(undefined, env);
+    const flags = ["--model", "m", "--base-url", model.url, "--sandbox", sandbox ? "auto" : "off"];
+    await world.json(["run", "Indent it", "--agent", "codex", ...flags, "--detach"]);
+    const { page, see } = await open(world);
+    await page.getByText("Indent it").click();
+    await expect.poll(() => model.requests.length).toBe(1);
+    await page.getByLabel("Message to the agent").fill("Use tabs");
+    await page.keyboard.press("Enter");
+    await page.locator(".bd-person", { hasText: "Use tabs" }).waitFor();
+    steered.resolve();
+    await see("Review the work");
+    expect(JSON.stringify(model.requests[1].body)).toContain("Use tabs");
+    expect(promptsOf(await world.events(keyOf(page)))).toHaveLength(1);
   });
 
   it("keeps the draft when the server is killed mid-stream, and ends with the transcript of a fresh tab", async () => {
