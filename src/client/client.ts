@@ -1,4 +1,3 @@
-import type { EventSourceMessage } from "eventsource-parser";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
@@ -19,7 +18,7 @@ import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, RunnerView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type Message } from "./connection.ts";
 
 export type IssueUpdate =
   | { type: "events"; events: StoredEvent[]; cursor: string }
@@ -37,7 +36,7 @@ export interface FollowOptions {
   signal?: AbortSignal;
 }
 
-function toUpdate({ event, id = "", data }: EventSourceMessage): IssueUpdate[] {
+function toUpdate({ event, id = "", data }: Message): IssueUpdate[] {
   if (event === "events") return [{ type: event, events: JSON.parse(data), cursor: id }];
   if (event === "issue") return [{ type: event, issue: JSON.parse(data) }];
   return event === "stopping" || event === "disconnected" ? [{ type: event }] : [];

@@ -1,4 +1,4 @@
-import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { createParser } from "eventsource-parser";
 import { BulldogError } from "../protocol/errors.ts";
 import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
 
@@ -15,6 +15,13 @@ export interface ClientOptions extends ServerAddress {
   relocate?(): Promise<ServerAddress>;
 }
 
+/** One server-sent event. The parser is bundled, so its own type is out of a consumer's reach. */
+export interface Message {
+  event?: string;
+  id?: string;
+  data: string;
+}
+
 /** How requests and streams reach a server, whatever they ask for. */
 export class Connection {
   #options: ClientOptions;
@@ -24,10 +31,10 @@ export class Connection {
   }
 
   /** A stream's messages, with a `disconnected` one at each cut. `path` is asked again for each connection. */
-  protected async *listen(path: () => string, signal?: AbortSignal): AsyncGenerator<EventSourceMessage> {
+  protected async *listen(path: () => string, signal?: AbortSignal): AsyncGenerator<Message> {
     while (!signal?.aborted) {
       try {
-        const messages: EventSourceMessage[] = [];
+        const messages: Message[] = [];
         const parser = createParser({ onEvent: (message) => messages.push(message) });
         for await (const text of decode(await this.request(path(), undefined, signal))) {
           parser.feed(text);
