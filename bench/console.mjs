@@ -1,6 +1,8 @@
 // The console in headless Chromium, from navigation to the first rows on the screen.
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import Database from "libsql";
 import { CHROMIUM, launchChromium } from "../test/support/chromium.mjs";
 import { median, withScratch } from "./support.mjs";
 
@@ -65,15 +67,30 @@ const longRun = (browser) =>
     ];
   });
 
+/** Copies the one issue in a stopped server's store, which takes a second where the API would take minutes. */
+function multiply(home) {
+  const db = new Database(join(home, "bulldog.db"));
+  const columns = db
+    .prepare("SELECT name FROM pragma_table_info('issues')")
+    .all()
+    .map(({ name }) => name);
+  const changed = {
+    id: "'id-' || n",
+    key: "'key' || n",
+    title: "'Task number ' || n",
+    created_at: "strftime('%Y-%m-%dT%H:%M:%fZ', created_at, n || ' seconds')",
+    last_status_decision_id: "NULL",
+  };
+  db.exec(`WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ${ISSUES - 1})
+    INSERT INTO issues SELECT ${columns.map((name) => changed[name] ?? name)} FROM issues, copies`);
+  db.close();
+}
+
 const longList = (browser) =>
-  withScratch(async ({ json, agent, client }) => {
-    const api = await client();
-    await api.changeSettings({ paused: true });
-    const { spec } = await api.getIssue((await json("run", "Task 0", ...agent([]), "--detach")).key);
-    for (let n = 1; n < ISSUES; n++) {
-      const { id } = await api.createIssue({ spec: { ...spec, task: `Task ${n}` }, variables: {} });
-      if (n % 100 !== 0) await api.act(id, "cancel");
-    }
+  withScratch(async ({ home, bulldog, json, agent }) => {
+    const { key } = await json("run", "Task 0", ...agent([[{ finish: "Done." }]]), "--trust");
+    await bulldog("stop");
+    multiply(home);
     const { page, origin } = await signIn(browser, json);
     return [
       {
@@ -83,12 +100,7 @@ const longList = (browser) =>
       },
       {
         name: "Console: open it on a search for the oldest",
-        value: await timeToShow(
-          page,
-          `${origin}/?q=${(await api.listIssues({ limit: 1, offset: ISSUES - 1 }))[0].key}`,
-          ".issues",
-          "Task 0",
-        ),
+        value: await timeToShow(page, `${origin}/?q=${key}`, ".issues", "Task 0"),
         unit: "ms",
       },
     ];
