@@ -19,6 +19,8 @@ export interface AgentFlags extends AssignFlags {
   model?: string;
   baseUrl?: string;
   oneShot?: string;
+  env?: string[];
+  secret?: string[];
 }
 
 export type ChosenAgent = Pick<AgentProfile, "agent" | "env" | "secrets">;
@@ -63,11 +65,7 @@ async function findSaved(name: string): Promise<AgentProfile> {
 }
 
 /** `defaultModel` is the repository's, which a saved agent does not take. */
-export async function chooseAgent(
-  name: string,
-  flags: AgentFlags & { env?: string[]; secret?: string[] } = {},
-  defaultModel?: string,
-): Promise<ChosenAgent> {
+export async function chooseAgent(name: string, flags: AgentFlags = {}, defaultModel?: string): Promise<ChosenAgent> {
   const saved = Object.hasOwn(HARNESSES, name) ? undefined : await findSaved(name);
   if (flags.command === undefined) await offerInstall(name);
   const chosen = {
@@ -80,11 +78,16 @@ export async function chooseAgent(
   return { ...chosen, agent: { ...chosen.agent, account: accountOf(chosen) } };
 }
 
-export function requireCost({ harness, baseUrl }: AgentSpec, flag: string): void {
-  const { reportsCost, pricesByCatalog } = findHarness(harness);
-  if (reportsCost && !(baseUrl && pricesByCatalog)) return;
+export function reportsCost({ harness, baseUrl }: AgentSpec): boolean {
+  const facts = findHarness(harness);
+  return facts.reportsCost && !(baseUrl && facts.pricesByCatalog);
+}
+
+export function requireCost(agent: AgentSpec, flag: string): void {
+  if (reportsCost(agent)) return;
+  const when = findHarness(agent.harness).reportsCost ? " with --base-url" : "";
   throw new BulldogError(
     "cost_unknown",
-    `${harness} reports no cost${reportsCost ? " with --base-url" : ""}, so ${flag} could not bind. Limit tokens or time.`,
+    `${agent.harness} reports no cost${when}, so ${flag} could not bind. Limit tokens or time.`,
   );
 }

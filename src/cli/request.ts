@@ -10,31 +10,24 @@ import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
 import { findRepository, type Repository, requireBranchRoom, resolveCommit } from "../workspace/repository.ts";
 import { captureVariables } from "./agent.ts";
-import type { AssignFlags } from "./assign.ts";
-import { chooseAgent, requireCost } from "./choose-agent.ts";
+import { type AgentFlags, chooseAgent, requireCost } from "./choose-agent.ts";
 import { decodeText, limitSettings, readConfig } from "./config.ts";
 import { readTerms } from "./contract-file.ts";
 import { parseFlags } from "./flags.ts";
 import type { CommonOptions } from "./output.ts";
 import { findReadyAgent } from "./ready-agent.ts";
 
-export interface RunOptions extends AssignFlags, CommonOptions, z.input<typeof limitSettings> {
+export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof limitSettings> {
   taskFile?: string;
   cwd?: string;
   from?: string;
   agent?: string;
-  command?: string;
-  model?: string;
-  baseUrl?: string;
-  oneShot?: string;
   fallback?: string[];
   mode?: WorkMode;
   permissions?: PermissionMode;
   reasoning?: boolean;
   after?: string[];
   withhold?: string[];
-  env?: string[];
-  secret?: string[];
   check?: string[];
   setup?: string;
   protect?: string[];

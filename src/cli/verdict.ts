@@ -159,14 +159,14 @@ function spend({ summary: { attempts, usage }, spec }: IssueView): string {
   ].join(", ");
 }
 
-function nextSteps({ key, spec, status, path, summary, verdict, interactions }: IssueView): string[] {
+function nextSteps({ key, spec, status, path, summary, verdict, interactions, waitsFor }: IssueView): string[] {
   const look = summary.branch ? [`bulldog diff ${key}`] : [];
   if (status === "done" && spec.mode === "plan") return [`bulldog notes ${key}`];
   if (status === "done") return summary.branch ? [...look, `bulldog merge ${key}`] : [];
   if (path?.kind === "queued" && path.delay)
     return [...(needsPerson(path.delay) ? [] : [`bulldog wait ${key}`]), path.delay.command.replace(/ISSUE$/, key)];
   if (path?.kind === "running" || path?.kind === "queued") return [`bulldog logs ${key} -f`];
-  if (path?.kind === "dependency") return [`bulldog wait ${key}`];
+  if (path?.kind === "dependency") return [...waitsFor.map((each) => `bulldog show ${each}`), `bulldog wait ${key}`];
   const asked = path?.kind === "interaction" && interactions.find(({ id }) => id === path.id);
   if (asked && asked.kind !== "approval")
     return pendingRequests(interactions).map((request) => answerCommand(key, request));

@@ -1,4 +1,5 @@
 import type { BulldogClient } from "../client/client.ts";
+import { isTerminal } from "../protocol/authority.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { RequestView } from "../protocol/people.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
@@ -25,15 +26,19 @@ export interface Watch {
 export const cursorAfter = ({ runs, summary }: IssueView): string =>
   `${Math.max(1, runs.length)}:${summary.nextEventSeq - 1}`;
 
-/** Tells when an issue that another waits for comes to need a person, who would otherwise never hear of it. */
+/** Tells each time that an issue which another waits for needs a person, who would otherwise never hear of it. */
 function watchBlocker(client: BulldogClient, key: string, signal: AbortSignal): void {
-  const tell = ({ path }: IssueView): void => {
-    if (path) progress(`Issue ${key} needs you first. See \`bulldog show ${key}\`.`);
+  let told: string | undefined;
+  const until = (blocker: IssueView): boolean => {
+    const verdict = blocker.path && isSettled(blocker) ? renderVerdict(blocker, colorsFor(process.stderr)) : undefined;
+    if (verdict && verdict !== told) progress(`Issue ${key} needs you first.\n${verdict}`);
+    told = verdict;
+    return isTerminal(blocker.status);
   };
   client
     .getIssue(key)
-    .then((blocker) => watch(client, key, { after: cursorAfter(blocker), signal, isQuiet: true }))
-    .then(tell, () => {});
+    .then((blocker) => watch(client, key, { after: cursorAfter(blocker), until, signal, isQuiet: true }))
+    .catch(() => {});
 }
 
 export async function watch(client: BulldogClient, key: string, options: Watch): Promise<IssueView> {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeExit, launch, type Place, Tail } from "../host/launch.ts";
+import { exitError, launch, type Place, Tail } from "../host/launch.ts";
 import { readLines } from "../host/lines.ts";
 import type { SessionSink } from "../protocol/backend.ts";
 import { cutNesting } from "../protocol/canonical.ts";
 import { deferred } from "../protocol/deferred.ts";
-import { BulldogError } from "../protocol/errors.ts";
+import type { BulldogError } from "../protocol/errors.ts";
 import { clip } from "../protocol/text.ts";
 
 /** How long a harness gets to save its conversation once its input is closed. */
@@ -62,9 +62,7 @@ export function startHarness(
   const ended = Promise.race([child.exited, reading]).then(async () => {
     await stop().catch(() => {});
     await reading;
-    const exit = await child.exited;
-    const code = exit.error instanceof BulldogError ? exit.error.code : "harness_exited";
-    return new BulldogError(code, `The harness ${describeExit(exit)}. ${errors.text.trim()}`.trim());
+    return exitError(await child.exited, "harness_exited", "The harness", errors);
   });
   return { send: (message) => void child.stdin.write(`${JSON.stringify(message)}\n`), ended, close: stop };
 }

@@ -1,7 +1,7 @@
 // A harness's questions to a person, put as one PRP question set whatever form they came in.
 import * as z from "zod";
 import type { SessionSink } from "../protocol/backend.ts";
-import { type QuestionSet, questionSet } from "../protocol/prp/request.ts";
+import { type QuestionSet, questionSet, textRules } from "../protocol/prp/request.ts";
 import { clip } from "../protocol/text.ts";
 
 export interface Question {
@@ -13,18 +13,19 @@ export interface Question {
   /** Takes free text beside its options. */
   open?: boolean;
   optional?: boolean;
-  inputType?: "number" | "integer";
+  /** What free text must be like. */
+  rules?: z.infer<typeof textRules>;
 }
 
 function toPrp(question: Question, at: number, fit: typeof clip): QuestionSet["questions"][number] {
-  const { prompt, header, options = [], multiple, open, optional, inputType } = question;
+  const { prompt, header, options = [], multiple, open, optional, rules } = question;
   const asked = {
     id: `q${at + 1}`,
     header: header && fit(header, 1000),
     prompt: fit(prompt, 4000),
     required: !optional,
   };
-  if (options.length === 0) return { ...asked, answerMode: "text", textValidation: inputType && { inputType } };
+  if (options.length === 0) return { ...asked, answerMode: "text", textValidation: rules };
   return {
     ...asked,
     answerMode: multiple ? "multi_select" : "single_select",
@@ -64,7 +65,7 @@ const words = z
   .transform((text) => text ?? undefined);
 const titled = z.array(z.object({ const: z.string(), title: words, description: words })).nullish();
 const choices = z.object({ enum: z.array(z.string()).nullish(), oneOf: titled, anyOf: titled });
-const field = choices.extend({ type: z.string(), title: words, description: words, items: choices.nullish() });
+const field = choices.extend({ type: z.string(), title: words, description: words, items: choices.nullish() }).loose();
 type Field = z.infer<typeof field>;
 
 const form = z.object({
@@ -77,6 +78,16 @@ function optionsOf({ type, items, ...own }: Field): Question["options"] {
   const { oneOf, anyOf, enum: values } = items ?? own;
   const named = (oneOf ?? anyOf)?.map((each) => ({ ...each, value: each.const, label: each.title }));
   return named ?? values?.map((value) => ({ value }));
+}
+
+/** JSON Schema and PRP have the same names for these. One that PRP cannot hold is left to the harness. */
+function rulesOf(field: Field): Question["rules"] {
+  const given: Record<string, unknown> = { ...field, inputType: field.type };
+  const rules = Object.entries(textRules.shape).flatMap(([name, rule]) => {
+    const { data } = rule.safeParse(given[name]);
+    return data === undefined ? [] : [[name, data]];
+  });
+  return rules.length > 0 ? Object.fromEntries(rules) : undefined;
 }
 
 function toValue({ type }: Field, values: string[]): unknown {
@@ -96,7 +107,7 @@ export async function askForm(sink: SessionSink, params: unknown): Promise<{ act
     options: optionsOf(each),
     multiple: each.type === "array",
     optional: !required?.includes(name),
-    inputType: each.type === "number" || each.type === "integer" ? (each.type as "number" | "integer") : undefined,
+    rules: rulesOf(each),
   }));
   const answers = await askQuestions(sink, questions, data.message);
   if (!answers) return { action: "decline" };

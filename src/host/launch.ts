@@ -74,9 +74,15 @@ export function launch(command: readonly string[], place: Place): Child {
   return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, stop };
 }
 
-export function describeExit({ code, signal, error }: Exit): string {
+function describeExit({ code, signal, error }: Exit): string {
   if (error) return `could not be started (${error.message})`;
   return signal ? `was ended by ${signal}` : `exited with code ${code}`;
+}
+
+/** How a process ended, under `code` unless the sandbox is to blame. */
+export function exitError(exit: Exit, code: string, subject: string, errors: Tail): BulldogError {
+  const message = `${subject} ${describeExit(exit)}. ${errors.text.trim()}`.trim();
+  return new BulldogError(exit.error instanceof BulldogError ? exit.error.code : code, message);
 }
 
 /** Keeps the last bytes of a stream, redacted, and counts them all. */

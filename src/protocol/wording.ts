@@ -94,12 +94,8 @@ const DELAYS: Record<DelayCode, string> = {
 const SOON_MS = 2000;
 
 /** Why an issue that has work to do is not running, if there is a reason to give. */
-export function describeWait({
-  path,
-  waitsFor = [],
-}: Pick<IssueRow, "path"> & { waitsFor?: string[] }): string | undefined {
-  if (path?.kind === "dependency")
-    return waitsFor.length > 0 ? `Waiting for ${nameSome(waitsFor)} to end.` : path.reason;
+export function describeWait({ path }: Pick<IssueRow, "path">): string | undefined {
+  if (path?.kind === "dependency") return path.reason;
   if (path?.kind !== "queued") return undefined;
   const until = path.delay ? path.delay.until : Date.parse(path.notBefore) > Date.now() + SOON_MS && path.notBefore;
   const timer = until && `Waiting until ${new Date(until).toLocaleString()}.`;

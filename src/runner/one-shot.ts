@@ -1,4 +1,4 @@
-import { describeExit, launch, type Place, Tail } from "../host/launch.ts";
+import { exitError, launch, type Place, Tail } from "../host/launch.ts";
 import { deferred } from "../protocol/deferred.ts";
 import type { EventWriter } from "./event-writer.ts";
 import type { SessionOutcome } from "./session.ts";
@@ -36,6 +36,6 @@ export async function runOneShot(
   signal.throwIfAborted();
   const exit = await child.exited;
   if (exit.code === 0) return { turnState: "completed", result: null };
-  const message = `The command ${describeExit(exit)}. ${sandboxErrors.text}`.trim();
-  return { turnState: "failed", result: null, failure: { code: "command_failed", message } };
+  const { code, message } = exitError(exit, "command_failed", "The command", sandboxErrors);
+  return { turnState: "failed", result: null, failure: { code, message } };
 }

@@ -13,7 +13,7 @@ import { loadFacts, type Standard } from "../store/facts.ts";
 import { latestRunId, lockIssue, lockRun } from "../store/rows.ts";
 import type { Db, Row } from "../store/tables.ts";
 import { queuedWake } from "../store/waits.ts";
-import { consult } from "./consult.ts";
+import { consult } from "./children.ts";
 import type { Context } from "./context.ts";
 
 /** An issue and its latest run, both locked. `db` is the transaction. */

@@ -1,16 +1,28 @@
+import { runInNewContext } from "node:vm";
 import { BulldogError } from "../protocol/errors.ts";
 import type { Answers } from "../protocol/people.ts";
 import type { QuestionSet } from "../protocol/prp/request.ts";
 import { type Answer, answerTo, type Question } from "../protocol/questions.ts";
 import { headline, nameSome } from "../protocol/text.ts";
 
-/** RE2 runs in linear time. A pattern that it cannot run is left to the harness, so that the question can be answered. */
+const BACKTRACKING_MS = 100;
+
+/** A pattern that no engine can read asks for nothing. */
+function backtrack(pattern: string, text: string): boolean {
+  try {
+    return runInNewContext('new RegExp(pattern, "u").test(text)', { pattern, text }, { timeout: BACKTRACKING_MS });
+  } catch (error) {
+    return (error as Error).name === "SyntaxError";
+  }
+}
+
+/** RE2 runs in linear time. What it lacks, such as a look-ahead, gets a fixed time in which to match. */
 async function matches(pattern: string, text: string): Promise<boolean> {
   const { RE2JS, RE2JSException } = await import("re2js");
   try {
     return RE2JS.compile(RE2JS.translateRegExp(pattern)).test(text);
   } catch (error) {
-    if (error instanceof RE2JSException) return true;
+    if (error instanceof RE2JSException) return backtrack(pattern, text);
     throw error;
   }
 }

@@ -30,7 +30,7 @@ import { openWait } from "../store/waits.ts";
 import { publishBranch } from "../workspace/deliver.ts";
 import { factsFor, type Held, holding, publish } from "./arbitrate.ts";
 import { routeAttention } from "./attention.ts";
-import { consult } from "./consult.ts";
+import { consult } from "./children.ts";
 import type { Context } from "./context.ts";
 
 const TRIGGER = { kind: "runner_finalizer" } as const;

@@ -89,5 +89,5 @@ export async function allowanceOf(db: Db, issue: Row<"issues">, isFresh = false)
     costUsd: costs.length > 0 ? Math.min(...costs) : null,
     timeMs: Math.min(own.timeMs, shared.timeMs),
   };
-  return { left, spent: overspent(left) ?? unpriced(limits, runs) };
+  return { left, spent: overspent(left) ?? unpriced(limits, runs) ?? unpriced(topLimits, tree) };
 }

@@ -15,7 +15,13 @@ export async function loadIssue(db: Db, id: string): Promise<Row<"issues"> & { s
   return { ...issue, spec: JSON.parse(issue.spec_json) };
 }
 
-/** The caps count everything that stems from one issue that a person made. */
+/** How many more issues may stem from the one that a person made. */
+export async function roomToDelegate(tx: Db, issue: Row<"issues">): Promise<number> {
+  const rootId = issue.budget_issue_id ?? issue.id;
+  const family = await tx.selectFrom("issues").select("id").where("budget_issue_id", "=", rootId).execute();
+  return MAX_DELEGATED - family.length;
+}
+
 export async function requireRoomToDelegate(tx: Db, issue: Row<"issues">): Promise<void> {
   let depth = 0;
   for (let at = await loadIssue(tx, issue.id); at.spec.parent; at = await loadIssue(tx, at.spec.parent)) depth += 1;
@@ -23,9 +29,7 @@ export async function requireRoomToDelegate(tx: Db, issue: Row<"issues">): Promi
     throw new BulldogError("delegation_limit", `Delegation goes ${MAX_DEPTH} levels deep at most. Do this yourself.`);
   // Siblings that delegate at once share no issue's lock, so they take turns on the company's row.
   await tx.updateTable("companies").set({ created_at: sql`created_at` }).where("id", "=", issue.company_id).execute();
-  const rootId = issue.budget_issue_id ?? issue.id;
-  const family = await tx.selectFrom("issues").select("id").where("budget_issue_id", "=", rootId).execute();
-  if (family.length >= MAX_DELEGATED)
+  if ((await roomToDelegate(tx, issue)) <= 0)
     throw new BulldogError("delegation_limit", `${MAX_DELEGATED} tasks have been delegated already. Do this yourself.`);
 }
 

@@ -1,13 +1,12 @@
 // What and who could settle an attention request, short of a person.
-import type { AgentView } from "../protocol/agents.ts";
+import { type AgentView, misfit } from "../protocol/agents.ts";
 import { type IssueSpec, ONE_SHOT_HARNESS } from "../protocol/issue.ts";
 import { listAgents } from "./agents.ts";
-import { listBlockers } from "./dependencies.ts";
+import { listRequests } from "./attention.ts";
 import { Gate } from "./gate.ts";
+import { roomToDelegate } from "./lineage.ts";
 import { listDocuments, readDocument } from "./notes.ts";
 import type { Db, Row } from "./tables.ts";
-
-const MAX_DELEGATED = 10;
 
 export async function listSources(
   db: Db,
@@ -21,15 +20,17 @@ export async function listSources(
   return sources;
 }
 
-/** An issue that was itself delegated, or has delegated much, asks no other agent. */
+/** An issue that was itself delegated, or may delegate no more, asks no other agent. */
 export async function listColleagues(db: Db, issue: Row<"issues">): Promise<AgentView[]> {
-  if (issue.budget_issue_id || (await listBlockers(db, issue.id)).length >= MAX_DELEGATED) return [];
-  const { agent: own, permissions }: IssueSpec = JSON.parse(issue.spec_json);
-  // Narrower permissions were checked against the issue's own harness alone.
-  const fits = (harness: string): boolean =>
-    permissions === "approve-all" ? harness !== ONE_SHOT_HARNESS : harness === own.harness;
-  const gate = await Gate.read(db, issue.company_id);
-  return (await listAgents(db, issue.company_id)).filter(
-    ({ id, paused, agent }) => id !== issue.agent_id && !paused && !gate.spentBudget(id) && fits(agent.harness),
+  const spec: IssueSpec = JSON.parse(issue.spec_json);
+  if (issue.budget_issue_id || spec.withhold.includes("delegation:tasks:create")) return [];
+  // A report's requests are all routed before the first of them becomes an issue.
+  const promised = (await listRequests(db, issue.id)).filter(
+    ({ state, route, waits_on }) => state === "routed" && route === "agent" && !waits_on,
   );
+  if ((await roomToDelegate(db, issue)) <= promised.length) return [];
+  const gate = await Gate.read(db, issue.company_id);
+  return (await listAgents(db, issue.company_id))
+    .filter((each) => each.agent.harness !== ONE_SHOT_HARNESS && !misfit(spec, each))
+    .filter(({ id, paused }) => id !== issue.agent_id && !paused && !gate.spentBudget(id));
 }

@@ -72,8 +72,8 @@ describe("permissions", () => {
 
 it("asks a form's questions and gives each answer its type", async () => {
   const properties = {
-    name: { type: "string" },
-    count: { type: "integer" },
+    name: { type: "string", pattern: "^[A-Z]", minLength: null, maxLength: 1e9 },
+    count: { type: "integer", maximum: 5 },
     sure: { type: "boolean" },
     colours: { type: "array", items: { anyOf: [{ const: "r", title: "Red" }, { const: "b" }] } },
     skipped: { type: "string", enum: ["a"] },
@@ -85,9 +85,16 @@ it("asks a form's questions and gives each answer its type", async () => {
     q3: { selectedOptionIds: ["2"] },
     q4: { selectedOptionIds: ["1", "2"] },
   });
-  const { rig } = await play([{ ask: "elicitation/create", params }], { answer });
+  const asked = [];
+  const keep = (request) => {
+    asked.push(request);
+    return answer(request);
+  };
+  const { rig } = await play([{ ask: "elicitation/create", params }], { answer: keep });
   const content = { name: "Ada", count: 3, sure: false, colours: ["r", "b"] };
   expect(JSON.parse(rig.text)).toEqual({ action: "accept", content });
+  const [name, count] = asked[0].input.questions.map(({ textValidation }) => textValidation);
+  expect([name, count]).toEqual([{ pattern: "^[A-Z]" }, { inputType: "integer", maximum: 5 }]);
 });
 
 it("cuts a large output, notes an oversized message, and goes on", async () => {

@@ -212,9 +212,9 @@ describe.runIf(process.platform === "linux")("where no sandbox can start", () =>
     expect(marked).toMatchObject({ code: 0, stdout: expect.stringContaining("marked as isolated") });
   });
 
-  test("a sandbox that fails as the harness starts stops the issue at once, by name", async () => {
+  test.each(["acp", "process"])("a sandbox that fails as %s starts stops the issue at once, by name", async (agent) => {
     const world = worldWithBwrap(`case "$*" in *" -c :") exit 0;; esac; echo "bwrap: cannot mount" >&2; exit 1`);
-    const { code, issueId } = await world.run([FIX], ["--sandbox", "auto"]);
+    const { code, issueId } = await world.run([FIX], ["--sandbox", "auto", "--agent", agent]);
     const failures = (await world.events(issueId)).filter(({ eventType }) => eventType === "run.terminal");
     expect(code).toBe(1);
     expect(failures.map(({ payload }) => payload.failure)).toEqual([

@@ -71,9 +71,11 @@ describe("an answer in words", () => {
     [{ inputType: "number", maximum: 2 }, "2.5", "at most 2"],
     // A backtracking engine would not finish this one.
     [{ pattern: "^(a+)+$" }, `${"a".repeat(50_000)}!`, "matches"],
+    [{ pattern: "^(?=.*\\d)" }, "no digit", "matches"],
+    [{ pattern: "^(?=a)(a+)+$" }, `${"a".repeat(50_000)}!`, "matches"],
   ])("is held to %j", (rules, text, fault) => expect(check(rules, text)).rejects.toThrow(fault));
 
-  it.each(["^\\d{3}-\\u0041$", "(?<=x)\\1("])("can meet the pattern %s", (pattern) =>
+  it.each(["^\\d{3}-\\u0041$", "^(?=.*A)\\d", "(?<=x)\\1("])("can meet the pattern %s", (pattern) =>
     expect(check({ pattern }, "123-A")).resolves.toBeUndefined(),
   );
 });

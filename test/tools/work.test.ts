@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { detach, pause } from "../crash/support.ts";
 import { FULL, SANDBOX } from "../support/suites.ts";
-import { FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
+import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
 
 const outputsOf = (events) =>
   events.filter(({ eventType }) => eventType === "tool.execution.completed").map(({ payload }) => payload.output);
@@ -35,6 +35,40 @@ describe("work that builds on other work", () => {
       "both\n",
       FIXED,
     ]);
+  });
+
+  it("charges a child to its parent's budget, and tells each time what the child needs", async () => {
+    const world = new World();
+    const costs = (amount) => ({
+      update: { sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount, currency: "USD" } },
+    });
+    const ask = {
+      tool: "request_human_input",
+      input: { interactionKind: "confirmation", title: "Really add?", prompt: "Really add?" },
+    };
+    const helper = world.agent([
+      [costs(0.5), { waitFor: "never" }],
+      [costs(0.6), ask],
+      [costs(0.7), ...FIX],
+    ]);
+    await world.bulldog(["agent", "add", "helper", ...helper.slice(0, 4)]);
+    const task = { tool: "create_task", input: { title: "Fix add", assigneeActorId: "helper" } };
+    const flags = [
+      ...world.agent([
+        [costs(0.6), task],
+        [costs(0.7), FINISH],
+      ]),
+      ...CHECK,
+      "--max-cost",
+      "1",
+    ];
+    const parent = world.start(["run", "Task", ...flags]);
+    await expect.poll(() => parent.stderr).toMatch(/needs you first[\s\S]*--max-cost[\s\S]*bulldog retry/);
+    const [, key] = /Issue (\w+) needs you/.exec(parent.stderr);
+    await world.bulldog(["retry", key, "--detach"]);
+    await expect.poll(() => parent.stderr).toMatch(new RegExp(`Really add\\?[^]*bulldog answer ${key}`));
+    await world.bulldog(["answer", key, "yes", "--detach"]);
+    expect(await parent.ended).toMatchObject({ code: 0, stdout: expect.stringContaining("done, verified") });
   });
 
   it.runIf(FULL)("carries a child's work inside a submodule, and says that the child needs a person", async () => {
@@ -90,6 +124,19 @@ describe("what an agent leaves besides code", () => {
     expect(issue).toMatchObject({ code: 0, basis: "claimed", branch: null });
     expect(outputsOf(await world.events(issue.key)).join()).toMatch(/Read-only file system|not permitted/);
     expect((await world.bulldog(["notes", issue.key, "plan"])).stdout).toBe("1. Add.\n");
+  });
+
+  it.runIf(SANDBOX)("is only its whole answer in ask mode, which says that it runs no check", async () => {
+    const world = new World();
+    const answer = `${"It subtracts. ".repeat(100)}That is all.`;
+    const steps = [{ run: "echo x > add.js; touch new.txt; ls; cat add.js" }, { finish: answer }];
+    const asked = await world.bulldog(["run", "Why?", ...world.agent([steps]), "--mode", "ask", ...CHECK]);
+    expect(asked).toMatchObject({ code: 0, stdout: expect.stringContaining(answer) });
+    expect(asked.stderr).toContain("No check will run");
+    const seen = outputsOf(await world.events(asked.stdout.split(" ")[0])).join();
+    expect(seen).toContain("a - b");
+    expect(seen).not.toMatch(/^new\.txt$/m);
+    expect(world.git("branch", "--list", "bulldog/*")).toBe("");
   });
 
   it("is a file from its own checkout, with no secret in it", async () => {

@@ -6,7 +6,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { agentName } from "../../protocol/issue.ts";
 import { count } from "../../protocol/text.ts";
 import { amount, dollars, duration, formatCost } from "../../protocol/units.ts";
-import { type AgentFlags, accountOf, requireCost, reviseAgent } from "../choose-agent.ts";
+import { type AgentFlags, accountOf, reportsCost, requireCost, reviseAgent } from "../choose-agent.ts";
 import { connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
 import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
@@ -18,8 +18,6 @@ const limitFlags = z
 interface ProfileOptions extends CommonOptions, AgentFlags, z.input<typeof limitFlags> {
   harness?: string;
   expertise?: string[];
-  env?: string[];
-  secret?: string[];
 }
 
 function toProfile(name: string, options: ProfileOptions, old?: AgentProfile): AgentProfile {
@@ -36,7 +34,8 @@ function toProfile(name: string, options: ProfileOptions, old?: AgentProfile): A
   });
   if (profile.limits.dailyCost) requireCost(profile.agent, "--daily-cost");
   // For the issues that other agents give it. `run` works the account out again from its own shell.
-  return { ...profile, agent: { ...profile.agent, account: accountOf(profile) } };
+  const agent = { ...profile.agent, account: accountOf(profile) };
+  return { ...profile, agent, reportsCost: reportsCost(agent) };
 }
 
 function describeLimits({ limits: { concurrency, dailyTokens, dailyCost, dailyTime } }: AgentView): string {

@@ -9,6 +9,8 @@ import { followToVerdict } from "../watch.ts";
 
 export async function run(task: string | undefined, options: RunOptions): Promise<void> {
   const { spec, variables, repository } = await buildRequest(task, options);
+  if (spec.mode !== "standard" && spec.checks.length > 0)
+    progress(`No check will run: --mode ${spec.mode} changes no file, and ends on the agent's word.`);
   const store = new Home().create().store(repository.storeId);
   const [client, base] = await Promise.all([
     connect(),

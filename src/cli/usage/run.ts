@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { addAssignOptions } from "./assign.ts";
+import { addAgentOptions } from "./agent.ts";
 import { collect, DETACH, define } from "./define.ts";
 
 export function addRun(program: Command): void {
@@ -15,12 +15,6 @@ export function addRun(program: Command): void {
     .option("--from <ref>", "start from this commit, not from the working tree")
     .option("--agent <name>", "a harness (default: codex), process for a one-shot command, or a saved agent")
     .option("--fallback <name>", "an agent to move to when the quota runs out (repeatable)", collect)
-    .option("--command <line>", "the harness's executable and leading arguments")
-    .option("--one-shot <line>", "the command to run in the agent's place while the native setting is off")
-    .option("--model <id>", "the model, passed to the harness unchanged")
-    .option("--base-url <url>", "a custom endpoint for the model")
-    .option("--env <name>", "pass a variable to the agent and the checks (repeatable)", collect)
-    .option("--secret <name>", "the same, and redact its value (repeatable)", collect)
     .option("--check <command>", "a command that must pass (repeatable)", collect)
     .option("--setup <command>", "install command (default: what the lockfile implies)")
     .option("--protect <glob>", "paths whose changes the checks must not need (repeatable)", collect)
@@ -44,5 +38,5 @@ export function addRun(program: Command): void {
     .option("--max-cost <usd>", "for the whole issue, with a harness that reports cost")
     .option("--max-time <duration>", "for all the issue's runs together (default: 8h)")
     .addOption(new Option("--sandbox <mode>", "confine the agent and the checks").choices(["auto", "off"]));
-  addAssignOptions(run);
+  addAgentOptions(run);
 }

@@ -1,20 +1,14 @@
 import type { Command } from "commander";
-import { addAssignOptions } from "./assign.ts";
+import { addAgentOptions } from "./agent.ts";
 import { collect, define } from "./define.ts";
 
 const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
 const spend = (): Promise<typeof import("../commands/spend.ts")> => import("../commands/spend.ts");
 
 function addProfileOptions(command: Command): void {
-  addAssignOptions(command)
+  addAgentOptions(command)
     .option("--agent, --harness <name>", "the harness (default: codex)")
-    .option("--command <line>", "the harness's executable and leading arguments")
-    .option("--model <id>", "the model, passed to the harness unchanged")
-    .option("--base-url <url>", "a custom endpoint for the model")
-    .option("--one-shot <line>", "the command to run in its place while the native setting is off")
     .option("--expertise <subject>", "what other agents may ask it about (repeatable)", collect)
-    .option("--env <name>", "a variable that each of its issues takes (repeatable)", collect)
-    .option("--secret <name>", "the same, and redact its value (repeatable)", collect)
     .option("--concurrency <n>", "its runs at once")
     .option("--daily-tokens <n>", "its tokens a day")
     .option("--daily-cost <usd>", "its cost a day, for a harness that reports cost")

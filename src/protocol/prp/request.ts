@@ -8,22 +8,22 @@ const option = z.strictObject({
   recommended: z.boolean().optional(),
 });
 
+export const textRules = z.strictObject({
+  minLength: natural.max(100_000).optional(),
+  maxLength: natural.max(100_000).optional(),
+  pattern: upTo(1000).optional(),
+  inputType: z.enum(["text", "number", "integer"]).optional(),
+  minimum: z.number().optional(),
+  maximum: z.number().optional(),
+});
+
 const asked = {
   id: name(160),
   header: upTo(1000).optional(),
   prompt: name(4000),
   helpText: upTo(4000).optional(),
   required: z.boolean(),
-  textValidation: z
-    .strictObject({
-      minLength: natural.max(100_000).optional(),
-      maxLength: natural.max(100_000).optional(),
-      pattern: upTo(1000).optional(),
-      inputType: z.enum(["text", "number", "integer"]).optional(),
-      minimum: z.number().optional(),
-      maximum: z.number().optional(),
-    })
-    .optional(),
+  textValidation: textRules.optional(),
 };
 
 const question = z.discriminatedUnion("answerMode", [
