@@ -8,7 +8,7 @@ import { pendingRequests } from "../protocol/requests.ts";
 import { needsPerson } from "../protocol/spend.ts";
 import { clip, count, nameSome } from "../protocol/text.ts";
 import { formatCost } from "../protocol/units.ts";
-import type { IssueRow, IssueView } from "../protocol/views.ts";
+import type { IssueView } from "../protocol/views.ts";
 import {
   BASES,
   describeAxes,
@@ -17,26 +17,13 @@ import {
   describeWait,
   HOLDS,
   spaced,
-  stateOf,
 } from "../protocol/wording.ts";
 import { type Colors, indent, inert } from "./output.ts";
 import { answerCommand, renderRequest } from "./questions.ts";
 import { describeReceipt, excerpt } from "./receipts.ts";
+import { paintState } from "./state.ts";
 
 const LABEL_WIDTH = 10;
-
-export function paintState(issue: IssueRow, colors: Colors): string {
-  const isYours = issue.status === "in_review" || issue.status === "blocked";
-  const paint =
-    issue.status === "done"
-      ? colors.green
-      : issue.path?.kind === "recovery"
-        ? colors.red
-        : isYours
-          ? colors.yellow
-          : String;
-  return paint(stateOf(issue));
-}
 
 /** A gate is settled with `approve` and `reject`, so it shows no choices. */
 function describeInteraction(interaction: InteractionView): string[] {

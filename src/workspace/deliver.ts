@@ -13,14 +13,17 @@ export async function publishBranch(
   branch: string,
 ): Promise<void> {
   const user = Git.user(repository);
-  if ((await user.resolve(`refs/heads/${branch}`)) === commit) return;
-  for (const { path, before, after } of await listChanges(Git.store(storePath), base, commit)) {
+  const hasSubmodules = existsSync(join(repository, ".gitmodules"));
+  for (const { path, before, after } of hasSubmodules ? await listChanges(Git.store(storePath), base, commit) : []) {
     const submodule = join(repository, path);
     if (before.mode === SUBMODULE_MODE && after.mode === SUBMODULE_MODE && existsSync(join(submodule, ".git"))) {
       await publishBranch(storePath, submodule, before.id, after.id, branch);
     }
   }
-  await user.fetch(storePath, `${commit}:refs/heads/${branch}`);
+  await user.fetch(storePath, `${commit}:refs/heads/${branch}`).catch(async (error) => {
+    // Git refuses a branch that is checked out, even one that need not move.
+    if ((await user.resolve(`refs/heads/${branch}`)) !== commit) throw error;
+  });
 }
 
 /** The agent's work alone, as a patch that `git apply` takes. */

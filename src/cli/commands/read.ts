@@ -1,28 +1,14 @@
 // The commands that only look.
 import { text } from "node:stream/consumers";
-import prettyMs from "pretty-ms";
-import { BulldogError } from "../../protocol/errors.ts";
+import type { BulldogError } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/prp/event.ts";
 import { connect } from "../connect.ts";
 import { exitCodeOfIssue } from "../exit.ts";
-import { type CommonOptions, colorsFor, inert, jsonLine, print, printJson, table, writeTo } from "../output.ts";
+import { type CommonOptions, colorsFor, inert, jsonLine, printJson, writeTo } from "../output.ts";
 import { Transcript } from "../transcript.ts";
-import { paintState } from "../verdict.ts";
 import { cursorAfter, printVerdict, watch } from "../watch.ts";
 
 const jsonLines = (events: StoredEvent[]): string => events.map(jsonLine).join("");
-
-export async function ls(options: CommonOptions & { limit: string }): Promise<void> {
-  if (!/^\d+$/.test(options.limit)) throw new BulldogError("bad_usage", "--limit: Expected a whole number.");
-  const issues = await (await connect()).listIssues({ limit: Number(options.limit) });
-  const colors = colorsFor(process.stdout);
-  const rows = issues.map((issue) => {
-    const age = prettyMs(Math.max(1000, Date.now() - Date.parse(issue.createdAt)), { compact: true });
-    return [issue.key, paintState(issue, colors), issue.harness, age, inert(issue.title)];
-  });
-  const header = ["ISSUE", "STATE", "AGENT", "AGE", "TASK"].map(colors.dim);
-  print(options, issues, rows.length > 0 ? table([header, ...rows]) : "No issues yet. Try `bulldog demo`.");
-}
 
 export async function show(name: string, options: CommonOptions & { history?: boolean }): Promise<void> {
   if (options.history) return (await import("./authority.ts")).history(name, options);

@@ -9,7 +9,7 @@ export function addReading(program: Command): void {
     usage: "ls",
     does: "list issues, newest first",
     example: "ls",
-    from: () => import("../commands/read.ts"),
+    from: () => import("../commands/ls.ts"),
   }).option("--limit <n>", "how many to list", "50");
   define(program, "show", {
     usage: "show <issue>",
