@@ -11,7 +11,8 @@ const quoted = (...lines: (string | undefined)[]): string => indent(inert(lines.
 
 function renderQuestion({ prompt, helpText, options = [], answerMode }: Question): string {
   const choices = options.map(
-    ({ id, label, description }) => `  ${id}: ${[label, description].filter(Boolean).join(". ")}`,
+    ({ id, label, description }) =>
+      `  ${id === label ? "" : `${id}: `}${[label, description].filter(Boolean).join(". ")}`,
   );
   return quoted(
     prompt,

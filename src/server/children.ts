@@ -13,6 +13,11 @@ type Parent = Pick<Context, "db" | "home"> & { issue: Row<"issues"> };
 /** Only an operator may lend an agent the user's own harness home. */
 const inPrivateHome = (agent: AgentSpec): AgentSpec => ({ ...agent, home: undefined });
 
+/** On another harness a child has no key, and a login error of its own must not park the issues that have one. */
+function lentTo(parent: IssueSpec, { agent, name }: AgentProfile): AgentSpec {
+  return agent.harness === parent.agent.harness ? agent : { ...agent, account: `delegated-${name}` };
+}
+
 /**
  * A child has its parent's sandbox, permissions, protected paths, review and budget. It gets no value that its parent
  * lacks, so one that only `assignee` names stops the child until a person gives it.
@@ -23,7 +28,7 @@ export function childSpec(issue: Row<"issues">, task: string, assignee?: AgentPr
   return {
     ...parent,
     task,
-    agent: inPrivateHome(assignee?.agent ?? parent.agent),
+    agent: inPrivateHome(assignee ? lentTo(parent, assignee) : parent.agent),
     fallback: parent.fallback.map(inPrivateHome),
     env: named("env"),
     secrets: named("secrets"),

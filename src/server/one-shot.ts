@@ -13,6 +13,8 @@ import { deliver } from "./finalizer.ts";
 export async function settleMode(db: Db, companyId: string, spec: IssueSpec): Promise<IssueSpec> {
   const modes = modesOf(spec);
   if (modes.includes("native") && (await readSettings(db, companyId)).native) return spec;
+  if (modes.includes("legacy") && spec.contract)
+    throw new BulldogError("bad_request", "A one-shot command has no contract. Leave out --contract and --reviewer.");
   if (modes.includes("legacy")) return { ...spec, oneShot: true, fallback: [] };
   throw new BulldogError(NATIVE_OFF.code, `${NATIVE_OFF.reason} Give it --one-shot, or run \`${NATIVE_OFF.command}\`.`);
 }

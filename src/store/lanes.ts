@@ -16,11 +16,11 @@ export type Lane = Pick<Row<"issues">, "company_id" | "agent_id" | "lane_json">;
 
 export const laneOf = ({ lane_json }: Lane): Candidate[] => JSON.parse(lane_json);
 
-/** A one-shot command cannot be held to a work mode, to permissions or to a cost, so it never stands in under one. */
+/** A one-shot command cannot be held to a work mode, permissions, a cost or a contract, so it never stands in under one. */
 export function modesOf(spec: IssueSpec, agent: AgentSpec = spec.agent): RuntimeMode[] {
   if (spec.oneShot || agent.harness === ONE_SHOT_HARNESS) return ["legacy"];
-  const canStandIn =
-    agent.oneShot && spec.mode === "standard" && spec.permissions === "approve-all" && !spec.limits.maxCostUsd;
+  const isPlain = spec.mode === "standard" && spec.permissions === "approve-all";
+  const canStandIn = agent.oneShot && isPlain && !spec.limits.maxCostUsd && !spec.contract;
   return canStandIn ? ["native", "legacy"] : ["native"];
 }
 

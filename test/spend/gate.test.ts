@@ -369,6 +369,10 @@ describe.each(ENGINES)("modes on %s", (engine) => {
     expect((await office.delay(unable)).code).toBe("paperclip_runner_rollout_disabled");
     for (const spec of [{}, { agent: withOneShot, mode: "plan" }, { agent: withOneShot, permissions: "deny-all" }])
       await expect(office.issue(spec)).rejects.toMatchObject({ code: "paperclip_runner_rollout_disabled" });
+    const contract = { reviewer: "release" };
+    await expect(office.issue({ agent: withOneShot, contract })).rejects.toThrow("Native runs are switched off");
+    const command = { harness: "process", command: ["tool"] };
+    await expect(office.issue({ agent: command, contract })).rejects.toThrow("has no contract");
 
     const madeWhileOff = await office.issue({ agent: withOneShot });
     await office.set({ native: true });

@@ -25,6 +25,18 @@ describe.each(ENGINES)("children on %s", (engine) => {
     expect(JSON.stringify(children)).not.toContain("preconfigured");
   });
 
+  it("on another harness park nobody else for the key that they lack", async () => {
+    const { desk, run, tool } = await agentAt(engine);
+    const agent = { harness: "codex", command: ["codex"], account: "keyed" };
+    await desk.api("/agents", expert("dba", { agent }));
+    await tool("create_task", { title: "Part", assigneeActorId: "dba" });
+    await desk.complete(run, waitingFor("delegated_issue"));
+    const failure = { code: "provider_login", message: "No key." };
+    expect((await desk.play(null, { turn: "failed", run: "failed", failure })).spec.agent.name).toBe("dba");
+    const id = await desk.issue({ agent });
+    expect(await desk.start()).toMatchObject({ issue_id: id });
+  });
+
   it("go only to an agent that reports cost, under a cost limit", async () => {
     const { desk, id, run, refusal } = await agentAt(engine, { limits: { maxCostUsd: 1 } });
     await desk.api("/agents", expert("blind"));
