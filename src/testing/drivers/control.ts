@@ -120,17 +120,22 @@ export async function askPermission(rig: Rig): Promise<string> {
 }
 
 export async function planMode(rig: Rig): Promise<string> {
+  const mentions = (): number => rig.lastRequest.split(/plan mode/i).length;
+  // The narrowest mode, since a harness that never asks may not be told of planning at all.
+  const standard = await rig.open({ permissions: findHarness(rig.target.harness).permissionModes.at(-1) });
+  await converse(rig, standard, [DONE]);
+  await standard.close();
+  const usual = mentions();
   const session = await rig.open({ workMode: "plan" });
   await converse(rig, session, [call("report_progress"), FINISH, DONE]);
   assert.deepEqual(rig.called, ["report_progress", "paperclip_finish"]);
+  const isTold = mentions() > usual;
   const { leavePlan } = rig.target.calls ?? {};
   if (leavePlan) {
     await converse(rig, session, [leavePlan, DONE]);
     if (JSON.stringify(leavePlan).includes("My plan")) assert.match(rig.text, /My plan/);
   }
-  return /plan mode/i.test(rig.lastRequest.replaceAll(/"description":"(\\.|[^"\\])*"/g, ""))
-    ? "its own mode"
-    : "sandbox";
+  return isTold ? "its own mode" : "sandbox";
 }
 
 export async function question(rig: Rig): Promise<string> {
