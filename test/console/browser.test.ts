@@ -250,12 +250,14 @@ describe.runIf(CHROMIUM)("the console", () => {
     await page.keyboard.press("Enter");
     await see("Not really.");
     await page.locator(".bd-person", { hasText: "Really?" }).waitFor();
-    await expect
-      .poll(async () => {
-        await page.getByLabel("Transcript").evaluate((element) => element.scrollTo(0, 0));
-        return page.getByLabel("Transcript").innerText();
-      })
-      .toMatch(/What is a monad.*A burrito/s);
+    const transcript = page.getByLabel("Transcript");
+    const toTop = () => transcript.evaluate((element) => element.scrollTo(0, 0));
+    const height = await transcript.evaluate((element) => element.scrollHeight);
+    await toTop();
+    // One more page comes, and the view stays on the rows that it had.
+    await expect.poll(() => transcript.evaluate((element) => element.scrollTop)).toBeGreaterThan(height / 2);
+    await expect.poll(() => transcript.innerText()).toMatch(/\b15\d\d \d{13}/);
+    await expect.poll(() => toTop().then(() => transcript.innerText())).toMatch(/What is a monad.*A burrito/s);
     expect(await page.locator(".bd-row").count()).toBeLessThan(100);
     expect(faults).toEqual([]);
   });

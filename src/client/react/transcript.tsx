@@ -1,6 +1,15 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, Braces } from "lucide-react";
-import { type ReactNode, useCallback, useEffect, useLayoutEffect, useRef, useState } from "react";
+import {
+  type ReactNode,
+  type RefObject,
+  useCallback,
+  useEffect,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 import { clip } from "../../protocol/text.ts";
 import type { Row } from "../rows.ts";
 import type { Thread } from "./live.ts";
@@ -8,7 +17,7 @@ import { Markdown } from "./markdown.tsx";
 import { MAX_MESSAGE_SHOWN, RowView } from "./row.tsx";
 
 const NEAR_END_PX = 48;
-const NEAR_START_ROWS = 40;
+const SCREENS_AHEAD = 4;
 
 export interface TranscriptProps {
   thread: Pick<Thread, "rows" | "issue" | "notes" | "loadEarlier">;
@@ -27,13 +36,25 @@ function Opening({ thread: { issue, loadEarlier } }: TranscriptProps): ReactNode
   );
 }
 
+/** Loads earlier rows as the top comes near. They arrive above the view, which keeps its distance from the end. */
+function useEarlierRows(scroller: RefObject<HTMLElement | null>, loadEarlier: Thread["loadEarlier"]): void {
+  const element = scroller.current;
+  // Each page comes with a new `loadEarlier`, and this is read before that page is drawn.
+  const fromEnd = useMemo(() => element && element.scrollHeight - element.scrollTop, [loadEarlier]);
+  useLayoutEffect(() => {
+    if (element && fromEnd) element.scrollTop = element.scrollHeight - fromEnd;
+  }, [loadEarlier]);
+  useEffect(() => {
+    if (element && element.scrollTop < SCREENS_AHEAD * element.clientHeight) loadEarlier?.();
+  });
+}
+
 /** The rows of a thread. It draws only those in view, follows the end, and loads earlier ones at the top. */
 export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
   const { rows, issue, notes, loadEarlier } = thread;
   const scroller = useRef<HTMLDivElement>(null);
   const [isAtEnd, setAtEnd] = useState(true);
-  // The opening's key follows the first row, so that the view stays on that row when earlier ones arrive.
-  const getItemKey = useCallback((index: number) => rows[index - 1]?.key ?? `before ${rows[0]?.key}`, [rows]);
+  const getItemKey = useCallback((index: number) => rows[index - 1]?.key ?? "opening", [rows]);
   const list = useVirtualizer({
     count: rows.length + 1,
     getScrollElement: () => scroller.current,
@@ -51,16 +72,12 @@ export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
     useFlushSync: false,
   });
   const items = list.getVirtualItems();
-  const isNearStart = (items[0]?.index ?? Infinity) < NEAR_START_ROWS;
   const hasRows = rows.length > 0;
   // The view shrinks when a card appears below it, which must not take it off the end.
   useLayoutEffect(() => {
     if (hasRows && isAtEnd) list.scrollToEnd();
   }, [list, hasRows, list.scrollRect?.height]);
-  useEffect(() => {
-    const element = scroller.current;
-    if (isNearStart && element && element.scrollTop < 2 * element.clientHeight) loadEarlier?.();
-  });
+  useEarlierRows(scroller, loadEarlier);
   return (
     <div className="bd-transcript">
       <section
