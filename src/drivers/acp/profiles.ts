@@ -21,6 +21,8 @@ export interface AcpProfile extends Partial<Pick<Harness, "program" | "keys" | "
   endpoint?(url: string): Variables;
   /** The `authenticate` method to call before a session opens. */
   authMethod?: string;
+  /** For a harness that opens a session before it has its tools: the notification that says it has them. */
+  toolsReady?: string;
   /** The `_meta` of the request that opens a session. */
   meta?(launch: HarnessLaunch): Record<string, unknown>;
   /** The session mode for each work mode. It must be one in which the harness asks before it acts. */
@@ -107,6 +109,7 @@ export const ACP_PROFILES: Record<string, AcpProfile> = {
     env: { GROK_TURN_SUMMARY: "false", GROK_SESSION_RECAP: "false", GROK_PROMPT_SUGGESTIONS: "false" },
     modelFlag: "--model",
     endpoint: (url) => ({ GROK_MODELS_BASE_URL: url, GROK_XAI_API_BASE_URL: url }),
+    toolsReady: "_x.ai/mcp_initialized",
     modes: { plan: "plan" },
     usage: { includesCached: true },
     subagentTools: ["spawn_subagent"],

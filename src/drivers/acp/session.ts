@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
 import { VERSION } from "../../host/install.ts";
 import type { NativeSession, OpenSessionInput, ToolEndpoint } from "../../protocol/backend.ts";
@@ -15,6 +16,8 @@ export interface AcpWire extends Asker {
   /** Every message from the agent but its notifications. */
   incoming: ReadableStream<acp.AnyMessage>;
 }
+
+const TOOLS_WAIT_MS = 10_000;
 
 const HELLO: acp.InitializeRequest = {
   protocolVersion: acp.PROTOCOL_VERSION,
@@ -70,6 +73,8 @@ export async function openAcpSession(wire: AcpWire, { tools, resumeId }: OpenSes
   const { model } = launch.agent;
   if (model) await selectModel(agent, opened, profile, model);
   await selectMode(agent, opened, profile, launch);
+  if (profile.toolsReady)
+    await Promise.race([wire.updates.toolsReady.promise, sleep(TOOLS_WAIT_MS, undefined, { ref: false })]);
   wire.updates.sessionId = opened.sessionId;
   const steers = (_meta?.steering as { supported?: boolean } | undefined)?.supported === true;
   return {

@@ -55,6 +55,7 @@ export class Updates {
   turn: TurnFacts = {};
   /** Rejects once another model answers in place of the one that was named. */
   readonly substituted = deferred<never>();
+  readonly toolsReady = deferred();
   readonly activity: Activity;
   readonly calls: ToolCalls;
   readonly usage: TurnUsage;
@@ -74,6 +75,7 @@ export class Updates {
   }
 
   read({ method, params }: Message): void {
+    if (method === this.#profile.toolsReady) this.toolsReady.resolve();
     const { sessionId, update: change, message } = (params ?? {}) as Message;
     if (this.sessionId === undefined || sessionId !== this.sessionId) return;
     if (method === "_claude/sdkMessage") this.#readAnswer(message);
