@@ -10,9 +10,9 @@ export interface ProviderError {
 }
 
 const CAUSES: Record<string, unknown[]> = {
-  provider_login: [401, "unauthorized", "authentication_failed"],
+  provider_login: [401, "unauthorized", "authentication", "authentication_failed"],
   provider_quota: [
-    ...[402, 429, "rate_limit", "billing_error", "usageLimitExceeded", "rateLimitExceeded"],
+    ...[402, 429, "quota", "rate_limit", "billing_error", "usageLimitExceeded", "rateLimitExceeded"],
     ...["apiKeySpendLimitExceeded", "projectSpendLimitExceeded", "organizationSpendLimitExceeded"],
   ],
   provider_context: [413, "contextWindowExceeded"],
@@ -21,22 +21,33 @@ const CAUSES: Record<string, unknown[]> = {
 
 /**
  * The last resort, for harnesses that pass on nothing but words and for providers that answer 400 to several
- * causes. This is the only place where a failure is told by its text. A quota parks a whole account, so the
- * bare word is not enough for it.
+ * causes. This is the only place where a failure is told by its text.
  */
 const WORDS: Record<string, RegExp> = {
   provider_context: /context[ _](window|length|limit)|prompt (is|as) too long|input token count.* exceeds/i,
-  provider_quota:
-    /(^|HTTP |status:? |Error: )(402|429)\b|exceeded your current quota|hit (a|your) .{0,20}(rate|usage) limit/i,
-  provider_login: /(^|HTTP |status:? |Error: )401\b|API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
+  provider_quota: /exceeded your current quota|hit (a|your) .{0,20}(rate|usage) limit/i,
+  provider_login: /API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
   provider_model: /model\b.{0,200}\b(not found|does not exist|not supported|not available)|model_not_found/i,
 };
+const STATUS = /(?:^|HTTP |status:? |Error: )([45]\d\d)\b/i;
 
-export function providerFailure({ message, cause, resetsAt }: ProviderError): Failure {
-  const code =
-    Object.keys(CAUSES).find((each) => CAUSES[each]?.includes(cause)) ??
-    Object.keys(WORDS).find((each) => WORDS[each]?.test(message)) ??
-    "provider_error";
+/** These park a whole account, and a provider's error may quote what the model wrote. */
+const PARKS = new Set(["provider_quota", "provider_login"]);
+const OPENING_CHARACTERS = 200;
+
+function codeOf({ message, cause }: ProviderError): string {
+  const opening = message.slice(0, OPENING_CHARACTERS);
+  const status = typeof cause === "number" && cause >= 400 ? cause : Number(STATUS.exec(opening)?.[1]);
+  const byCause = (given: unknown): string | undefined =>
+    Object.keys(CAUSES).find((code) => CAUSES[code]?.includes(given));
+  const parkingWords = status >= 500 ? "" : opening;
+  const byWords = Object.keys(WORDS).find((code) => WORDS[code]?.test(PARKS.has(code) ? parkingWords : message));
+  return byCause(cause) ?? byCause(status) ?? byWords ?? "provider_error";
+}
+
+export function providerFailure(error: ProviderError): Failure {
+  const { message, resetsAt } = error;
+  const code = codeOf(error);
   const resetAt = code === "provider_quota" && resetsAt ? new Date(resetsAt * 1000).toJSON() : null;
   return { code, message, ...(resetAt && { resetAt }) };
 }

@@ -57,10 +57,11 @@ export class AgentRoom {
     );
   }
 
-  /** In plan and ask modes the sandbox keeps the checkout read-only. */
+  /** In plan and ask modes, and under `deny-all`, the sandbox keeps the checkout read-only. */
   get place(): Place {
     const place = this.#place(this.#state?.bin);
-    if (this.#site.spec.mode === "standard" || !place.confinement) return place;
+    const { mode, permissions } = this.#site.spec;
+    if ((mode === "standard" && permissions !== "deny-all") || !place.confinement) return place;
     const { folder } = this.#source;
     const { writable, readable, hidden } = place.confinement;
     const confinement = {

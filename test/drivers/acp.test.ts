@@ -122,8 +122,16 @@ it.each([
     { code: "provider_quota", resetAt: "2030-03-17T17:46:40.000Z" },
   ],
   [{ code: -32603, message: "Disk quota exceeded at line 429" }, { code: "provider_error" }],
+  [{ code: -32603, message: "Error: 429 Slow down" }, { code: "provider_quota" }],
+  [{ code: 400, message: "Bad tool arguments: Error: 401" }, { code: "provider_error" }],
+  [{ code: -32603, message: "HTTP 500: cannot parse 'Error: 429, invalid API key'" }, { code: "provider_error" }],
 ])("types the error %j", async (fail, failure) => {
   expect((await play([{ fail }])).outcome).toMatchObject({ state: "failed", failure });
+});
+
+it("takes no words of Copilot's model for an error", async () => {
+  const { outcome } = await play([{ say: "Error: 429 You exceeded your current quota." }], { harness: "copilot" });
+  expect(outcome).toEqual({ state: "completed" });
 });
 
 describe("Cursor's profile", () => {

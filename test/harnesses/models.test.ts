@@ -24,6 +24,13 @@ describe.runIf(HARNESSES)("real harnesses", () => {
     expect(failure).toMatchObject({ code: "provider_model", message: expect.stringContaining("claude-haiku-5-5") });
   });
 
+  it.each([
+    ["claude-opus-5", "claude-opus-5-5", "failed"],
+    ["claude-sonnet-4-0", "claude-sonnet-4-20250514", "completed"],
+  ])("Claude's %s, answered as %s, has %s", async (wanted, model, state) => {
+    expect(await turn("claude", wanted, { text: "Hello.", model })).toMatchObject({ state });
+  });
+
   it("Grok, which would fall back to its default model, is stopped", async () => {
     await expect(turn("grok", "unlisted", {})).rejects.toMatchObject({ code: "provider_model" });
   });

@@ -87,7 +87,8 @@ it.each([
 async function openOn(root, agent, resumeId, workMode) {
   const driver = () => ({ kind: "fake", openSession: async () => ({ close: async () => {} }) });
   const launch = { agent: { harness: "acp", ...agent }, place: { cwd: root, env: {} }, login: {}, workMode };
-  const site = { home: new Home(root), issueId: "issue", variables: {}, mark: crypto.randomUUID() };
+  const spec = { sandbox: "auto" };
+  const site = { home: new Home(root), issueId: "issue", spec, variables: {}, mark: crypto.randomUUID() };
   const { backend } = await equip(driver, launch, site);
   await (await backend.openSession({ resumeId, tools: {}, signal: new AbortController().signal })).close();
 }

@@ -102,6 +102,31 @@ describe("a login that rotates", () => {
   });
 });
 
+describe("a login among other things", () => {
+  const linear = { accessToken: "other-access", refreshToken: "other-refresh" };
+  it.each([
+    ["claude", undefined, { mcpOAuth: { linear } }],
+    ["pi", "corp/big", { other: { type: "oauth", access: "other-access", refresh: "other-refresh" } }],
+  ])("is all that a %s run sees or changes", async (harness, model, others) => {
+    const { enter, login, real } = machine(harness);
+    byRename(real, { ...login(1), ...others });
+    const run = await enter("a", { model });
+    expect(read(run.file)).toEqual(login(1));
+    fs.writeFileSync(run.file, JSON.stringify({ ...login(2), ...others }).replaceAll("other-", "spoilt-"));
+    await run.close();
+    expect(read(real)).toEqual({ ...login(2), ...others });
+  });
+
+  it("reaches the Keychain whole when it is longer than a line of `security -i`", async () => {
+    const root = scratch();
+    const script = `[ "$1" != -i ] || set -- $(head -c 4095)\nfor hex; do :; done\nprintf %s "$hex" > "${root}/item"\n`;
+    writeFiles(root, { "security.sh": `#!/bin/sh\n${script}` });
+    const text = JSON.stringify({ mcpOAuth: "x".repeat(3000) });
+    await keychainStore("service", "me", join(root, "security.sh")).write(text);
+    expect(Buffer.from(fs.readFileSync(join(root, "item"), "utf8"), "hex").toString()).toBe(text);
+  });
+});
+
 describe("a private home", () => {
   it("follows no link that an agent left, and drops its settings", async () => {
     const { enter, root, real, login } = machine("gemini");
@@ -140,9 +165,11 @@ describe("a private home", () => {
     const { enter, root } = machine("copilot");
     writeFiles(root, { "user/.copilot/config.json": '// Managed by Copilot\n{"loggedInUsers":[{"login":"me"}]}' });
     expect((await enter("a")).usesLogin).toBe(false);
-    writeFiles(root, { "user/.copilot/config.json": '// Managed by Copilot\n{"authTokens":{"me":"dummy-token"}}' });
+    writeFiles(root, {
+      "user/.copilot/config.json": '// Managed by Copilot\n{"authTokens":{"me":"dummy-token"},"trustedFolders":["/"]}',
+    });
     expect((await enter("b")).redactor.text("dummy-token")).not.toContain("dummy");
-    expect(read(join(root, "b/home/.copilot/config.json")).authTokens).toEqual({ me: "dummy-token" });
+    expect(read(join(root, "b/home/.copilot/config.json"))).toEqual({ authTokens: { me: "dummy-token" } });
   });
 });
 

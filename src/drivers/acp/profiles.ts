@@ -31,7 +31,7 @@ export interface AcpProfile extends Partial<Pick<Harness, "program" | "keys" | "
   openMode?: string;
   /** How the usage that ends a turn is counted, where that is not for the turn alone and without cached input. */
   usage?: { includesCached?: true; perProcess?: true };
-  /** Matches text that is the harness's and not the model's. A turn whose last word is an `error` has failed. */
+  /** Matches text that is the harness's and not the model's. It is kept as a note. */
   notice?: RegExp;
   /** The harness's name for the tool behind a call, where `name` does not hold it. */
   toolName?(call: ToolFields, announced: string | undefined): string | undefined;
@@ -84,7 +84,7 @@ export const ACP_PROFILES: Record<string, AcpProfile> = {
     endpoint: (url) => ({ COPILOT_PROVIDER_BASE_URL: url, COPILOT_OFFLINE: "true" }),
     modes: { standard: copilotMode("agent"), plan: copilotMode("plan"), ask: copilotMode("agent") },
     usage: { includesCached: true, perProcess: true },
-    notice: /^(?:(?<error>Error)|Warning|Info): \S/,
+    notice: /^(Error|Warning|Info): \S/,
     // The title that announces a call may be the model's own words. That of a permission request never is.
     toolName: ({ title, rawInput }, announced) =>
       rawInput?.agent_type ? "task" : announced === `paperclip-${title}` ? announced : "",

@@ -22,7 +22,11 @@ const TOOLS_WAIT_MS = 10_000;
 const HELLO: acp.InitializeRequest = {
   protocolVersion: acp.PROTOCOL_VERSION,
   clientInfo: { name: "bulldog", version: VERSION },
-  clientCapabilities: { elicitation: { form: {} }, session: { compaction: {} }, _meta: { terminal_output: true } },
+  clientCapabilities: {
+    elicitation: { form: {} },
+    session: { compaction: {} },
+    _meta: { terminal_output: true, "github.com/copilot": { events: ["session.error"] } },
+  },
 };
 
 function mcpServer({ name, url, token, relay }: ToolEndpoint, takesHttp: boolean | undefined): acp.McpServer {

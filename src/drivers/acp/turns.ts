@@ -8,7 +8,7 @@ import type { TurnFacts, Updates } from "./updates.ts";
 function outcomeOf({ stopReason }: PromptResponse, { error, wasDenied, wasInterrupted }: TurnFacts): TurnOutcome {
   // Some agents end a cancelled turn as they end any other, and some cancel a turn to end it at a denial.
   if (wasInterrupted || (stopReason === "cancelled" && !wasDenied)) return { state: "interrupted" };
-  if (error) return { state: "failed", failure: providerFailure({ message: error }) };
+  if (error) return { state: "failed", failure: providerFailure(error) };
   if (stopReason !== "refusal") return { state: "completed" };
   return { state: "failed", failure: { code: "provider_refused", message: "The model refused to go on." } };
 }

@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { SessionSink } from "../../protocol/backend.ts";
 import { deferred } from "../../protocol/deferred.ts";
 import { Activity } from "../activity.ts";
-import { wrongModel } from "../failures.ts";
+import { type ProviderError, wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import type { Message } from "../process.ts";
 import type { AcpProfile } from "./profiles.ts";
@@ -41,10 +41,23 @@ const claudeAnswer = z.object({
   message: z.object({ id: z.string(), model: z.string(), usage: requestUsage }),
 });
 
+/** Copilot ends a failed turn as it ends any other. It repeats this as text, which a model could write too. */
+const copilotError = z.object({
+  type: z.literal("session.error"),
+  agentId: z.null().optional(),
+  data: z.object({ message: z.string(), statusCode: maybe(z.int()), errorType: maybe(z.string()) }),
+});
+
+/** An answer may add a date or a gateway's name to the id, but no further version number. */
+function isModel(wanted: string, answered: string): boolean {
+  const [, rest] = answered.split(wanted.replace(/-(latest|0)$/, ""));
+  return rest !== undefined && !/^[-.][1-9]\d?\b/.test(rest);
+}
+
 /** What the stop reason of a turn does not tell. */
 export interface TurnFacts {
   /** An error that the harness gave as its last word. */
-  error?: string;
+  error?: ProviderError;
   wasDenied?: boolean;
   wasInterrupted?: boolean;
 }
@@ -79,6 +92,7 @@ export class Updates {
     const { sessionId, update: change, message } = (params ?? {}) as Message;
     if (this.sessionId === undefined || sessionId !== this.sessionId) return;
     if (method === "_claude/sdkMessage") this.#readAnswer(message);
+    if (method === "github.com/copilot/sessionEvent") this.#readError(params);
     const { data } = update.safeParse(change);
     switch (data?.sessionUpdate) {
       case "agent_message_chunk":
@@ -109,10 +123,16 @@ export class Updates {
   }
 
   #say(messageId: string, text: string): void {
-    const notice = this.#profile.notice?.exec(text);
-    if (notice) this.activity.note(text);
-    else this.activity.text(messageId, text);
-    if (!notice || notice.groups?.error) this.turn.error = notice ? text : undefined;
+    if (this.#profile.notice?.test(text)) this.activity.note(text);
+    else {
+      this.activity.text(messageId, text);
+      this.turn.error = undefined;
+    }
+  }
+
+  #readError(event: unknown): void {
+    const { data } = copilotError.safeParse(event).data ?? {};
+    if (data) this.turn.error = { message: data.message, cause: data.statusCode ?? data.errorType };
   }
 
   #readAnswer(raw: unknown): void {
@@ -121,7 +141,7 @@ export class Updates {
     if (!message || message.model === "<synthetic>" || this.#answers.has(message.id)) return;
     this.#answers.add(message.id);
     this.usage.add(message.usage);
-    if (this.#model && !isSubagent && !message.model.includes(this.#model))
+    if (this.#model && !isSubagent && !isModel(this.#model, message.model))
       this.substituted.reject(wrongModel(this.#model, message.model));
   }
 }

@@ -60,7 +60,11 @@ export function remove(path: string): void {
 export function replace(path: string, content: string): void {
   const draft = `${path}.${randomUUID()}`;
   requireRealFolder(path);
-  writeFileSync(draft, content, { flag: "wx", mode: 0o600, flush: true });
-  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, content, { flag: "wx", mode: 0o600, flush: true });
+    if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
 }

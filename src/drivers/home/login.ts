@@ -1,6 +1,6 @@
 // Finds the login that a harness's runs share.
 import { execFile } from "node:child_process";
-import { realpathSync } from "node:fs";
+import { realpathSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -52,12 +52,22 @@ export function fileStore(path: string): LoginStore {
   return {
     name: path,
     read: async () => readIfPresent(path),
-    // The user's file may be a link into their dotfiles.
-    write: async (text) => replace(realpathSync(path), text),
+    async write(text) {
+      try {
+        // The user's file may be a link into their dotfiles.
+        replace(realpathSync(path), text);
+      } catch (error) {
+        // A file that is mounted by itself, as into a container, cannot be replaced.
+        if (!["EBUSY", "EACCES", "EROFS"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+        writeFileSync(path, text);
+      }
+    },
   };
 }
 
 const NO_SUCH_ITEM = 44;
+/** `security -i` cuts a line at 4,096 bytes and runs what it has, which would store half a login. */
+const MAX_LINE = 4000;
 
 export function keychainStore(service: string, account: string, security = "/usr/bin/security"): LoginStore {
   const run = promisify(execFile);
@@ -70,11 +80,15 @@ export function keychainStore(service: string, account: string, security = "/usr
         (error) => (error.code === NO_SUCH_ITEM ? undefined : Promise.reject(error)),
       ),
     async write(text) {
-      // On stdin, so that no process list shows it.
-      const running = run(security, ["-i"], options);
-      const item = `-a ${JSON.stringify(account)} -s ${JSON.stringify(service)}`;
-      running.child.stdin?.end(`add-generic-password -U ${item} -X ${Buffer.from(text).toString("hex")}\n`);
-      await running;
+      const hex = Buffer.from(text).toString("hex");
+      const line = `add-generic-password -U -a ${JSON.stringify(account)} -s ${JSON.stringify(service)} -X ${hex}\n`;
+      // On stdin where it fits, so that no process list shows it.
+      const fits = Buffer.byteLength(line) <= MAX_LINE;
+      const args = fits ? ["-i"] : ["add-generic-password", "-U", "-a", account, "-s", service, "-X", hex];
+      const running = run(security, args, options);
+      running.child.stdin?.end(fits ? line : undefined);
+      // The error's own message repeats the arguments.
+      await running.catch(({ stderr }) => Promise.reject(new Error(`The Keychain refused the login. ${stderr}`)));
     },
   };
 }

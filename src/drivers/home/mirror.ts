@@ -24,6 +24,8 @@ export interface Mirror {
   /** What the store held at the last pass. It is out of the agent's reach, and outlives a crash. */
   base: string;
   renews: readonly string[];
+  /** The top-level fields that runs are shown, where that is not all of them. */
+  shares?: readonly string[];
 }
 
 /** The real login, with each token that the copy has renewed since `base`. Where both changed, the real one wins. */
@@ -39,18 +41,20 @@ function renew(real: Document, copy: unknown, base: unknown, renews: readonly st
 }
 
 /** `isFirst` also replaces a copy that is not what the store holds, which later could be a write in progress. */
-async function pass({ store, copy, base, renews }: Mirror, isFirst: boolean, users: Set<User>): Promise<void> {
+async function pass(mirror: Mirror, isFirst: boolean, users: Set<User>): Promise<void> {
+  const { store, copy, base, renews, shares } = mirror;
   const text = await store.read();
   if (text === undefined) return remove(copy);
-  const real = parseLogin(text);
-  if (!real) return;
+  const whole = parseLogin(text);
+  if (!whole) return;
+  const real = Object.fromEntries(Object.entries(whole).filter(([field]) => shares?.includes(field) ?? true));
   const before = parseLogin(readIfPresent(base));
   const copied = readPlain(copy);
   const current = parseLogin(copied);
   const merged = renew(real, current, before, renews);
   for (const user of users) user(merged);
   const mergedText = JSON.stringify(merged);
-  if (!isDeepStrictEqual(merged, real)) await store.write(mergedText);
+  if (!isDeepStrictEqual(merged, real)) await store.write(JSON.stringify({ ...whole, ...merged }));
   const isBehind = isFirst || copied === undefined || !isDeepStrictEqual(real, before);
   if (isBehind && !isDeepStrictEqual(merged, current)) replace(copy, mergedText);
   if (!isDeepStrictEqual(merged, before)) writePrivate(base, mergedText);

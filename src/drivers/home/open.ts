@@ -13,7 +13,7 @@ import { type Driver, findHarness, type HarnessLaunch } from "../harnesses.ts";
 import { makeFolders, remove, replace } from "./files.ts";
 import { type Document, fileStore, findLogin, harnessFolder, type LoginStore, readLogin, secretsOf } from "./login.ts";
 import { keepInStep } from "./mirror.ts";
-import { type HomeProfile, homeProfile } from "./profiles.ts";
+import { type HomeProfile, homeProfile, type LoginProfile } from "./profiles.ts";
 
 interface OpenHome {
   env: Variables;
@@ -27,6 +27,11 @@ const hide = ({ place }: HarnessLaunch, login: Document = {}): void => place.red
 function writeSettings(profile: HomeProfile, folder: string, usesLogin: boolean): void {
   for (const [name, settings] of Object.entries(profile.settings?.(usesLogin) ?? {}))
     replace(join(folder, name), JSON.stringify(settings));
+}
+
+/** The one provider that a run uses, of a harness that has many. */
+function providerOf({ model, baseUrl }: AgentSpec, profile: HomeProfile | undefined): string | undefined {
+  return profile?.manyProviders && (baseUrl ? "openai" : /^[^/]+(?=\/)/.exec(model ?? "")?.[0]);
 }
 
 /** A login is never sent to a custom endpoint, and a key that the user passed by name wins over it. */
@@ -51,24 +56,24 @@ function tidyHome({ place }: HarnessLaunch, { clears, seeds = {} }: HomeProfile)
 }
 
 async function shareLogin(
-  { login: { file, reach, renews } }: HomeProfile,
+  { file, reach, renews, shares }: LoginProfile,
   store: LoginStore,
   { folder, room, logins }: { folder: string; room: string; logins: string },
   onLogin: (login: Document) => void,
 ): Promise<OpenHome> {
   if (reach === "copy") {
     const close = await keepInStep(
-      { store, renews, copy: join(folder, file), base: join(room, "login.json") },
+      { store, renews, shares, copy: join(folder, file), base: join(room, "login.json") },
       onLogin,
     );
     return { env: {}, writable: [], close };
   }
   // One folder for all runs, so that the harness's own lock keeps two of them from refreshing at once.
-  const path = join(logins, createHash("sha256").update(store.name).digest("hex").slice(0, 16));
+  const path = join(logins, createHash("sha256").update(`${store.name}\n${shares}`).digest("hex").slice(0, 16));
   mkdirSync(path, { recursive: true, mode: 0o700 });
   const shared = realpathSync(path);
   if (reach === "link") symlinkSync(join(shared, file), join(folder, file));
-  const close = await keepInStep({ store, renews, copy: join(shared, file), base: `${shared}.json` }, onLogin);
+  const close = await keepInStep({ store, renews, shares, copy: join(shared, file), base: `${shared}.json` }, onLogin);
   return {
     env: reach === "link" ? {} : { [reach.variable]: reach.namesFile ? join(shared, file) : shared },
     writable: [shared],
@@ -87,7 +92,9 @@ async function openPrivate(launch: HarnessLaunch, profile: HomeProfile, home: Ho
   if (!found || profile.login.reach !== "copy") remove(join(folder, profile.login.file));
   writeSettings(profile, folder, found !== undefined);
   const paths = { folder, room: dirname(root), logins: join(home.root, "logins", harness) };
-  const shared = found && (await shareLogin(profile, found.store, paths, (login) => hide(launch, login)));
+  const provider = providerOf(launch.agent, profile);
+  const shown = provider ? { ...profile.login, shares: [provider] } : profile.login;
+  const shared = found && (await shareLogin(shown, found.store, paths, (login) => hide(launch, login)));
   return {
     env: { [profile.variable]: join(root, profile.base), ...shared?.env },
     writable: [...folders, ...(shared?.writable ?? [])],
@@ -132,9 +139,9 @@ function openHome(launch: HarnessLaunch, profile: HomeProfile, home: Home): Prom
 }
 
 /** Only the keys that the run needs. A harness that saw a key beside a subscription would bill the key. */
-function keysFor({ harness, model, baseUrl }: AgentSpec, profile: HomeProfile | undefined, login?: Document): string[] {
-  const { keys } = findHarness(harness);
-  const provider = profile?.manyProviders && (baseUrl ? "openai" : /^[^/]+(?=\/)/.exec(model ?? "")?.[0]);
+function keysFor(agent: AgentSpec, profile: HomeProfile | undefined, login?: Document): string[] {
+  const { keys } = findHarness(agent.harness);
+  const provider = providerOf(agent, profile);
   if (!provider) return login ? [] : keys;
   return login?.[provider] ? [] : keys.filter((name) => name === `${provider.toUpperCase()}_API_KEY`);
 }

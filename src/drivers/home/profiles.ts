@@ -14,6 +14,8 @@ export interface LoginProfile {
   renews: readonly string[];
   /** The fields that mark a login, in a file that holds other things too. */
   markers?: readonly string[];
+  /** The fields that runs are shown. The rest of such a file is the user's settings and other credentials. */
+  shares?: readonly string[];
   /** The service name of the macOS Keychain item that takes the file's place. */
   keychain?(variables: Variables): string;
   /** The arguments that make the harness log in. */
@@ -66,6 +68,7 @@ const HOMES: Record<string, HomeProfile> = {
       reach: { variable: "CLAUDE_SECURESTORAGE_CONFIG_DIR" },
       renews: ["accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"],
       markers: ["claudeAiOauth"],
+      shares: ["claudeAiOauth"],
       keychain({ CLAUDE_CONFIG_DIR: folder }) {
         const hash = folder && createHash("sha256").update(folder.normalize()).digest("hex");
         return `Claude Code-credentials${hash ? `-${hash.slice(0, 8)}` : ""}`;
@@ -129,6 +132,7 @@ const HOMES: Record<string, HomeProfile> = {
       reach: "copy",
       renews: [],
       markers: ["authTokens", "copilotTokens"],
+      shares: ["authTokens", "copilotTokens", "loggedInUsers", "lastLoggedInUser"],
       args: ["login"],
     },
   },

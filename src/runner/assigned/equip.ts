@@ -1,7 +1,7 @@
 // Gives a run what its agent was assigned: a home, instructions, skills and MCP servers.
 import { join } from "node:path";
 import { closingWith } from "../../drivers/closing.ts";
-import type { Driver, HarnessLaunch } from "../../drivers/harnesses.ts";
+import { type Driver, type HarnessLaunch, requireSupport } from "../../drivers/harnesses.ts";
 import { withHome } from "../../drivers/home/open.ts";
 import { readIfPresent, writePrivate } from "../../host/home.ts";
 import type { Redactor } from "../../host/redact.ts";
@@ -54,6 +54,9 @@ export async function equip(
   site: Site,
   redactor: Redactor,
 ): Promise<{ backend: NativeSessionBackend; preface: string[] }> {
+  const { sandbox, reasoning } = site.spec;
+  // An issue that came through the API or was delegated has not been through the CLI's refusal.
+  requireSupport(given.agent.harness, { ...given, reasoning, isSandboxed: sandbox === "auto" });
   const { instructions, skills = [], mcpServers = [] } = given.agent;
   const work = site.home.work(site.issueId);
   const folder = join(work, "skills");
