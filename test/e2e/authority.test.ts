@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { SANDBOX } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, promptsOf, World, writeFiles } from "../support/world.ts";
 
 const report = (input) => ({ tool: "paperclip_finish", input: { summary: "Done.", ...input } });
@@ -60,7 +61,7 @@ it("observes without applying, and reports where exit 0 would have misled", asyn
   expect(await world.json(["move", key, "backlog"])).toMatchObject({ issueStatusAfter: "backlog" });
 });
 
-it("judges a question, and a push with no change, each by its own contract", async () => {
+it.runIf(SANDBOX)("judges a question, and a push with no change, each by its own contract", async () => {
   const world = new World();
   expect(await world.run([[{ finish: "It subtracts." }]], ["--mode", "ask"])).toMatchObject({
     code: 0,
