@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { exitError, launch, type Place, Tail } from "../host/launch.ts";
-import { readLines } from "../host/lines.ts";
+import { MAX_LINE_BYTES, readLines } from "../host/lines.ts";
 import type { SessionSink } from "../protocol/backend.ts";
 import { cutNesting } from "../protocol/canonical.ts";
 import { deferred } from "../protocol/deferred.ts";
-import type { BulldogError } from "../protocol/errors.ts";
+import { BulldogError } from "../protocol/errors.ts";
 import { clip } from "../protocol/text.ts";
 
 /** How long a harness gets to save its conversation once its input is closed. */
 const EXIT_GRACE_MS = 1500;
+
+/** A top-level id, before or after the bulk of a message, makes it a request or a response. */
+const HAS_ID = /^\s*\{[^{[]*"id"\s*:|"id"\s*:[^{}[\]]*\}\s*$/;
 
 export type Message = Record<string, unknown>;
 
@@ -44,13 +47,22 @@ export function startHarness(
   const child = launch(command, place);
   const errors = new Tail(4000, child.stderr, place.redactor);
   const note = (message: string): void => sink.emit({ eventType: "harness.diagnostic", payload: { message } });
+  const tooLarge = deferred();
+  let fault: BulldogError | undefined;
   const reading = readLines(child.stdout, {
     line(line) {
       const message = parseMessage(line);
       if (message) onMessage(message);
       else if (line.trim() && !takesLine?.(line)) note(clip(sink.redact(line), 2000));
     },
-    oversized: (bytes) => note(`[cut: the harness sent a message of ${bytes} bytes, which is over the limit]`),
+    oversized(bytes, ends) {
+      note(`[cut: the harness sent a message of ${bytes} bytes, which is over the limit]`);
+      if (!HAS_ID.test(ends)) return;
+      // One side would wait for ever for what was cut.
+      const message = `The harness was ended, because it sent a request or response of ${bytes} bytes and the limit is ${MAX_LINE_BYTES}.`;
+      fault = new BulldogError("harness_exited", message);
+      tooLarge.resolve();
+    },
     backpressure: () => sink.backpressure(),
   }).catch((error: Error) => note(`The harness's output could not be read: ${error.message}`));
 
@@ -59,10 +71,10 @@ export function startHarness(
     await Promise.race([child.exited, sleep(graceMs, undefined, { ref: false })]);
     await child.stop();
   };
-  const ended = Promise.race([child.exited, reading]).then(async () => {
+  const ended = Promise.race([child.exited, reading, tooLarge.promise]).then(async () => {
     await stop().catch(() => {});
     await reading;
-    return exitError(await child.exited, "harness_exited", "The harness", errors);
+    return fault ?? exitError(await child.exited, "harness_exited", "The harness", errors);
   });
   return { send: (message) => void child.stdin.write(`${JSON.stringify(message)}\n`), ended, close: stop };
 }

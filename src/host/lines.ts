@@ -1,11 +1,12 @@
 import type { Readable } from "node:stream";
 
 export const MAX_LINE_BYTES = 32 * 1024 * 1024;
+const END_BYTES = 256;
 
 export interface LineHandlers {
   line(text: string): void;
-  /** Called in place of `line` for one that passes the limit, with its true size. */
-  oversized(bytes: number): void;
+  /** Called in place of `line` for one that passes the limit, with its true size and its two ends, joined. */
+  oversized(bytes: number, ends: string): void;
   /** Asked after each chunk. Reading waits on the promise, which in turn blocks the writer. */
   backpressure?(): Promise<void> | undefined;
 }
@@ -16,11 +17,13 @@ export async function readLines(stream: Readable, handlers: LineHandlers, limit 
   let size = 0;
   const add = (part: Buffer): void => {
     size += part.length;
-    if (size > limit) parts = [];
-    else parts.push(part);
+    parts.push(part);
+    if (size <= limit) return;
+    const all = Buffer.concat(parts);
+    parts = [Buffer.concat([all.subarray(0, END_BYTES), all.subarray(-END_BYTES)])];
   };
   const flush = (): void => {
-    if (size > limit) handlers.oversized(size);
+    if (size > limit) handlers.oversized(size, String(parts[0]));
     else if (size > 0) handlers.line((parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)).toString());
     parts = [];
     size = 0;

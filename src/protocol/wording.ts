@@ -22,7 +22,8 @@ export const HOLDS: Record<Hold, (proof: Proof | null) => string> = {
   no_change: () => "The agent changed nothing.",
   needs_edited_tests: () => "The checks pass only with the agent's changes to protected files.",
   check_unavailable: () => "Bulldog could not run a check.",
-  secret_in_diff: (proof) => `The result seems to hold a secret, in ${nameSome(proof?.secretPaths ?? [])}.`,
+  secret_in_diff: (proof) =>
+    `The result, or an earlier commit on its branch, seems to hold a secret, in ${nameSome(proof?.secretPaths ?? [])}.`,
   submodule_changed: (proof) =>
     `The agent changed ${nameSome(proof?.changedSubmodules ?? [])}, a submodule, which has a branch of its own.`,
   no_report: () => "The agent never reported, even when reminded.",

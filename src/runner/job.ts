@@ -4,6 +4,7 @@ import { findHarness } from "../drivers/harnesses.ts";
 import { enterHome } from "../drivers/home/open.ts";
 import { homeProfile, loginLocations } from "../drivers/home/profiles.ts";
 import { loginFix } from "../drivers/home/survey.ts";
+import { untilRoom } from "../host/disk.ts";
 import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
 import { pickVariables, redactorFor } from "../host/variables.ts";
@@ -129,21 +130,23 @@ class Job {
     if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
     const [driver] = await Promise.all([
       mode === "native" && harness.loadDriver(),
-      this.#agentRoom.prepare(head, async ({ command }, place) => {
-        this.#events.phase("setup_running");
-        const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
-        this.#events.emit({
-          eventType: "item.completed",
-          itemId: "setup",
-          payload: { kind: "setup", command, ...outcome },
-        });
-        if (outcome.status === "unavailable")
-          throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
-        if (outcome.status !== "passed") {
-          brief += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${this.#events.redactor.text(outcome.output)}`;
-        }
-        return outcome;
-      }),
+      untilRoom(home.root, signal, () =>
+        this.#agentRoom.prepare(head, async ({ command }, place) => {
+          this.#events.phase("setup_running");
+          const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
+          this.#events.emit({
+            eventType: "item.completed",
+            itemId: "setup",
+            payload: { kind: "setup", command, ...outcome },
+          });
+          if (outcome.status === "unavailable")
+            throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
+          if (outcome.status !== "passed") {
+            brief += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${this.#events.redactor.text(outcome.output)}`;
+          }
+          return outcome;
+        }),
+      ),
     ]);
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const launch = {
@@ -160,7 +163,9 @@ class Job {
       return runOneShot(spec.agent.command, inHome.place, prompt, this.#events, signal).finally(leave);
     }
     const { backend, preface } = await equip(driver, launch, this.#site, this.#events.redactor);
-    const news = await this.#agentRoom.absorb(this.#context.input.contributions ?? []);
+    const news = await untilRoom(home.root, signal, () =>
+      this.#agentRoom.absorb(this.#context.input.contributions ?? []),
+    );
     const update = [...news, session.envelope.update].filter(Boolean).join("\n\n") || null;
     const reasoning = session.envelope.update === null ? spec.reasoning : undefined;
     const input = { ...session, reasoning, envelope: { update, brief: [...preface, brief].join("\n\n") } };
@@ -183,13 +188,12 @@ class Job {
 
   /** Saves the work however the session ended, and checks it if the agent is finished. */
   async #prove({ result, failure, turnState }: SessionOutcome, keep: (proof: Proof) => void): Promise<void> {
-    const { spec } = this.#site;
+    const { home, spec } = this.#site;
     const { redactor } = this.#events;
     this.#events.phase("workspace_saving");
     if (result) this.#agentRoom.forgetNews();
-    const saved = await this.#agentRoom.save(
-      redactor.text(`${headline(spec.task)}\n\n${result?.summary ?? "The agent gave no report."}`),
-    );
+    const message = redactor.text(`${headline(spec.task)}\n\n${result?.summary ?? "The agent gave no report."}`);
+    const saved = await untilRoom(home.root, this.#signal, () => this.#agentRoom.save(message));
     if (!saved) return;
     const inspection = await inspect(this.#checkRoom.store, spec, saved, redactor);
     keep(inspection.proof);
@@ -197,7 +201,9 @@ class Job {
     if (failure || turnState === "cancelled" || !isFinished || spec.checks.length === 0) return;
     this.#events.phase("checks_running");
     const baseline = await this.#checkBase();
-    const receipts = await checkResult(this.#checkRoom, spec.workspace.base, inspection, baseline, this.#signal);
+    const receipts = await untilRoom(home.root, this.#signal, () =>
+      checkResult(this.#checkRoom, spec.workspace.base, inspection, baseline, this.#signal),
+    );
     keep({ ...inspection.proof, receipts: [...baseline, ...receipts] });
   }
 }

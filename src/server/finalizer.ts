@@ -2,6 +2,7 @@
 import { hostname } from "node:os";
 import { decide, onlyRepeats } from "../authority/arbiter.ts";
 import { assess } from "../authority/assess.ts";
+import { isDiskFull } from "../host/disk.ts";
 import { log } from "../host/log.ts";
 import type { Facts, RunFacts } from "../protocol/authority.ts";
 import { canonicalJson } from "../protocol/canonical.ts";
@@ -50,6 +51,8 @@ export async function deliver(
     await publishBranch(home.store(storeId), repository, base, proof.commit, branch);
     return { proof, isPublished: true, failure: null };
   } catch (error) {
+    // A plain error is taken for an outage, and so is waited out.
+    if (isDiskFull(error, repository)) throw new Error(`The disk is too full to move ${branch}.`, { cause: error });
     const message = `The work is saved, but ${branch} could not be moved to it. If that branch is checked out or has commits of yours, rename it or leave it. ${toFailure(error).message}`;
     return { proof, isPublished: false, failure: { code: "branch_not_updated", message } };
   }

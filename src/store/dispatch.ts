@@ -9,7 +9,7 @@ import { allowanceOf } from "./budget.ts";
 import { queueCommand } from "./commands.ts";
 import { latestContract } from "./contracts.ts";
 import { type Admission, Gate } from "./gate.ts";
-import { listMessages } from "./inbox.ts";
+import { unreadForRun } from "./inbox.ts";
 import { agentsOf } from "./lanes.ts";
 import { listContributions } from "./lineage.ts";
 import { delayColumns, nextWake } from "./queue.ts";
@@ -119,7 +119,7 @@ async function start(
 async function withInput(tx: Db, input: RunInput): Promise<RunInput> {
   const { mode, withhold, workspace } = input.spec;
   const { issueId } = input.session.identity;
-  const unread = (await listMessages(tx, issueId, "queued")).map(({ id, text }) => ({ messageId: id, text }));
+  const unread = await unreadForRun(tx, issueId);
   return {
     ...input,
     contributions: await listContributions(tx, issueId, workspace.storeId),

@@ -30,6 +30,27 @@ export async function listMessages(db: Db, issueId: string, only?: "queued"): Pr
   return (await (only ? all.where("delivery", "=", only) : all).execute()).map(toView);
 }
 
+const MAYBE_SEEN =
+  "(An earlier run was cut short, and may have given you this message. If you have seen it, do not act on it twice.)";
+
+/** The unread messages, for a new run. One that may have reached the agent with no receipt says so. */
+export async function unreadForRun(db: Db, issueId: string): Promise<{ messageId: string; text: string }[]> {
+  const unread = await listMessages(db, issueId, "queued");
+  if (unread.length === 0) return [];
+  const unsure = db.selectFrom("commands").select("run_id").where("state", "=", "indeterminate");
+  const cutShort = await db
+    .selectFrom("runs")
+    .select("ended_at")
+    .where("issue_id", "=", issueId)
+    .where((run) => run.or([run("status", "in", ["failed", "cancelled"]), run("id", "in", unsure)]))
+    .orderBy("number", "desc")
+    .executeTakeFirst();
+  return unread.map(({ id, text, createdAt }) => ({
+    messageId: id,
+    text: createdAt < (cutShort?.ended_at ?? "") ? `${MAYBE_SEEN}\n${text}` : text,
+  }));
+}
+
 export async function countUnread(db: Db, issueId: string): Promise<number> {
   return (await listMessages(db, issueId, "queued")).length;
 }

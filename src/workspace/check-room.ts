@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { untilRoom } from "../host/disk.ts";
 import type { Place } from "../host/launch.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { Receipt, Round } from "../protocol/proof.ts";
@@ -40,10 +41,12 @@ export class CheckRoom {
   /** Runs every check on a commit. Rounds share the room, so one must end before the next begins. */
   async run(round: Round, commit: string, signal: AbortSignal): Promise<Receipt[]> {
     const receipts: Receipt[] = [];
+    const prepare = (): Promise<Place | CommandOutcome> =>
+      untilRoom(this.#site.home.root, signal, () => this.#prepare(commit, signal));
     let prepared: Place | CommandOutcome | undefined;
     for (const command of this.#site.spec.checks) {
       this.#observer.started(command, round);
-      prepared ??= await this.#prepare(commit, signal).catch((error): CommandOutcome => {
+      prepared ??= await prepare().catch((error): CommandOutcome => {
         signal.throwIfAborted();
         return {
           status: "unavailable",

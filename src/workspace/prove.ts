@@ -17,7 +17,7 @@ export interface Inspection {
   originals: TreeEntry[];
 }
 
-/** The files to which the result adds a granted secret or a recognisable key. */
+/** The files to which a commit adds a granted secret or a recognisable key. */
 async function findSecrets(store: Git, base: string, commit: string, redactor: Redactor): Promise<string[]> {
   const paths = new Set<string>();
   let path = "";
@@ -39,6 +39,15 @@ async function findSecrets(store: Git, base: string, commit: string, redactor: R
   return [...paths];
 }
 
+/** Every snapshot is in the history of the user's branch, so a secret that a later one removes still counts. */
+async function findSecretsInHistory(store: Git, base: string, head: string, redactor: Redactor): Promise<string[]> {
+  const earlier = await store.run(["rev-list", "--first-parent", "--skip=1", `${base}..${head}`]);
+  const paths: string[][] = [];
+  for (const commit of [head, ...earlier.split("\n").filter(Boolean)])
+    paths.push(await findSecrets(store, base, commit, redactor));
+  return [...new Set(paths.flat())];
+}
+
 /** All that can be said of a snapshot without running anything in it. */
 export async function inspect(
   store: Git,
@@ -50,7 +59,7 @@ export async function inspect(
   const changes = await listChanges(store, base, saved.commit);
   const [originals, secretPaths] = await Promise.all([
     protectedOriginals(store, spec, changes),
-    findSecrets(store, base, saved.commit, redactor),
+    findSecretsInHistory(store, base, saved.commit, redactor),
   ]);
   const some = <T>(list: T[]): T[] => list.slice(0, MAX_LISTED_PATHS);
   const proof = {

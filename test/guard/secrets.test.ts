@@ -8,7 +8,7 @@ import { issueGrant } from "../../src/server/browser-sessions.ts";
 import { startScriptedModel } from "../../src/testing/scripted-model.ts";
 import { COMMIT, ENGINES, emptyDatabase, openedRun, sampleSpec } from "../support/databases.ts";
 import { HARNESSES, SANDBOX } from "../support/suites.ts";
-import { CHECK, FIX, FIXED, textOf, World, writeFiles } from "../support/world.ts";
+import { CHECK, FINISH, FIX, FIXED, textOf, World, writeFiles } from "../support/world.ts";
 import { filesWith, rawAgent } from "./support.ts";
 
 const GRANTED = "granted-canary-5d1c\nits-second-line-77ab";
@@ -139,6 +139,17 @@ test("a secret that would be stored in a command or a URL is refused, and one in
   const leak = { run: 'echo "$GRANTED" | tail -n 1 > config.txt' };
   const issue = await world.run([[leak, ...FIX]], [...CHECK, "--secret", "GRANTED", "--trust"]);
   expect(issue).toMatchObject({ code: 3, holds: ["secret_in_diff"], issueStatusAfter: "in_review" });
+});
+
+test("a secret that one attempt commits and the next removes is held, as the branch's history has it", async () => {
+  const world = new World(undefined, { GRANTED });
+  const turns = [
+    [{ run: 'echo "$GRANTED" > config.txt' }, FINISH],
+    [{ run: "rm config.txt" }, ...FIX],
+  ];
+  const issue = await world.run(turns, [...CHECK, "--secret", "GRANTED"]);
+  expect(issue).toMatchObject({ code: 3, attempts: 2, holds: ["secret_in_diff"] });
+  expect(world.git("diff", "--name-only", "main", `bulldog/${issue.key}`)).toBe("add.js");
 });
 
 test("an agent cannot approve its own work, and its tool token dies with its run", async () => {
