@@ -2,7 +2,7 @@ import { type ReactNode, useEffect, useMemo, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import { type IssueRow, isSettled } from "../client/index.ts";
 import { Problem, plain, useAction, useNow } from "../client/react/index.ts";
-import { stateOf } from "../protocol/wording.ts";
+import { spaced, stateOf } from "../protocol/wording.ts";
 import { focusOn, useKeys } from "./keys.ts";
 import { ago, Button, Empty, Header, Status, useList } from "./ui.tsx";
 
@@ -84,9 +84,9 @@ function Lines({ lines }: { lines: Line[] }): ReactNode {
       <Link href={`/issues/${line.key}`}>
         <code>{line.key}</code>
         <strong>{plain(line.title)}</strong>
-        <span className="wide">{line.basis ?? (stateOf(line) !== line.status.replace("_", " ") && stateOf(line))}</span>
+        <span className="state">{line.basis ?? (stateOf(line) !== spaced(line.status) && stateOf(line))}</span>
         <Status status={line.status} />
-        <span className="wide agent">{line.harness}</span>
+        <span className="agent">{line.harness}</span>
         <time dateTime={line.updatedAt}>{ago(line.updatedAt, now)}</time>
       </Link>
     );

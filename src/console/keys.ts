@@ -32,4 +32,11 @@ export function useKeys(bindings: Record<string, () => unknown>): void {
   });
 }
 
+export function submitOnControlEnter(event: KeyboardEvent): void {
+  const form = (event.target as HTMLElement).closest("form");
+  if (!form || event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  form.requestSubmit();
+}
+
 export const focusOn = (selector: string): void => document.querySelector<HTMLElement>(selector)?.focus();

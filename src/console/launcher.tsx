@@ -2,7 +2,7 @@ import type { ComponentProps, ReactNode, SubmitEvent } from "react";
 import { useLocation } from "wouter";
 import type { LaunchRequest } from "../client/index.ts";
 import { Problem, useAction, useDraft, useQuery } from "../client/react/index.ts";
-import { Button, Dialog, submitOnControlEnter } from "./ui.tsx";
+import { Button, Dialog } from "./ui.tsx";
 
 type Fields = Record<string, string>;
 
@@ -103,7 +103,7 @@ export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose():
   };
   return (
     <Dialog title={`New ${kind}`} onClose={onClose}>
-      <form className="form" onSubmit={onSubmit} onKeyDown={submitOnControlEnter}>
+      <form className="form" onSubmit={onSubmit}>
         <label>
           {kind === "chat" ? "Prompt" : "Task"}
           <textarea
@@ -124,8 +124,8 @@ export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose():
             <More last={last} />
           </>
         )}
-        <Problem error={action.error ?? known.error} />
         <footer>
+          <Problem error={action.error ?? known.error} />
           <kbd>Ctrl+Enter</kbd>
           <Button isPrimary type="submit" disabled={!session}>
             {action.isBusy ? "Starting…" : `Start the ${kind}`}

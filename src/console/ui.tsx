@@ -2,7 +2,7 @@
 import { useVirtualizer, type Virtualizer } from "@tanstack/react-virtual";
 import { Ban, CircleAlert, CircleCheck, CircleDashed, CircleDot, Eye, type LucideIcon, X } from "lucide-react";
 import prettyMs from "pretty-ms";
-import { type ComponentProps, type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { type ComponentProps, type ReactNode, useEffect, useRef } from "react";
 import type { IssueRow } from "../client/index.ts";
 import { spaced } from "../protocol/wording.ts";
 
@@ -36,10 +36,6 @@ export const dollars = new Intl.NumberFormat("en-US", { style: "currency", curre
 
 export function Button({ isPrimary, ...rest }: ComponentProps<"button"> & { isPrimary?: boolean }): ReactNode {
   return <button type="button" className={isPrimary ? "bd-button bd-primary" : "bd-button"} {...rest} />;
-}
-
-export function submitOnControlEnter(event: KeyboardEvent<HTMLFormElement>): void {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
 }
 
 /** A screen's title bar, which also names the tab. */

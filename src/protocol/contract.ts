@@ -7,8 +7,7 @@ export const ASSESSMENT_MODES = ["policy_backed_agent_claim", "mechanical", "nam
 const assessmentMode = z.enum(ASSESSMENT_MODES);
 export type AssessmentMode = z.infer<typeof assessmentMode>;
 
-/** Stands for any of the company's people. */
-export const BOARD = "you";
+export { BOARD } from "./wording.ts";
 
 export const personName = name(80)
   .trim()

@@ -8,6 +8,9 @@ import type { DelayCode } from "./spend.ts";
 import { count, nameSome } from "./text.ts";
 import type { IssueRow, MergeOutcome } from "./views.ts";
 
+/** Stands for any of the company's people. */
+export const BOARD = "you";
+
 export const spaced = (code: string): string => code.replaceAll("_", " ");
 
 export const BASES: Record<Basis, string> = {

@@ -110,6 +110,23 @@ describe.runIf(CHROMIUM)("the console", () => {
     expect(faults).toEqual([]);
   });
 
+  it("shows all of a command that terminal codes would hide, and takes a named reviewer's verdict", async () => {
+    const world = new World();
+    const toolCall = { ...PERMISSION.params.toolCall, title: "echo \x1b]0; rm -r src \x07" };
+    const turn = [{ ...PERMISSION, params: { ...PERMISSION.params, toolCall } }, ...FIX];
+    const flags = [...CHECK, "--permissions", "approve-reads", "--reviewer", "QA", "--detach"];
+    const { key } = await world.run([turn], flags);
+    const { page, see } = await open(world);
+    await page.getByText("Make add add").click();
+    expect(await page.locator("legend").innerText()).toContain("rm -r src");
+    await page.getByLabel("Deny").check();
+    await page.keyboard.press("Control+Enter");
+    await page.getByRole("link", { name: "Review the work" }).click();
+    await button(page, "Approve as QA").click();
+    await see("Done, reviewed");
+    expect(await world.json(["show", key])).toMatchObject({ basis: "reviewed" });
+  });
+
   it.runIf(HARNESSES)("steers a real Codex within its turn", async () => {
     const steered = deferred();
     const model = await startScriptedModel([

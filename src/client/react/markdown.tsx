@@ -18,7 +18,8 @@ function Image({ src, alt }: { src?: string; alt?: string }): ReactNode {
 
 /** An agent's headings stay out of the page's outline. */
 const Heading = ({ children }: { children?: ReactNode }): ReactNode => <p className="bd-heading">{children}</p>;
-const Tick = ({ checked }: { checked?: boolean }): ReactNode => (checked ? "☑" : "☐");
+const Table = ({ children }: { children?: ReactNode }): ReactNode => <table tabIndex={0}>{children}</table>;
+const Tick = ({ checked }: { checked?: boolean }): ReactNode => <span className="bd-tick">{checked ? "☑" : "☐"}</span>;
 
 /** The parser hands on whatever attributes follow a code fence, so only these ever reach an element. */
 const PROPS = ["key", "start"];
@@ -39,6 +40,7 @@ const OPTIONS = {
     a: Link,
     img: Image,
     input: Tick,
+    table: Table,
   },
 };
 

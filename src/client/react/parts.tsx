@@ -5,9 +5,13 @@ import stripAnsi from "strip-ansi";
 import type { MessageView } from "../../protocol/people.ts";
 import { OUTCOMES, ROUNDS } from "../../protocol/progress.ts";
 import type { Receipt } from "../../protocol/proof.ts";
+import { withoutControls } from "../../protocol/text.ts";
 
-/** Drops terminal colours, and exposes the controls that would show text in another order than it has. */
-export const plain = (text: string): string => stripAnsi(text).replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+/** Marks each control character and drops nothing, so that no part of a command, a name or a change can hide. */
+export const plain = withoutControls;
+
+/** What a program printed, less its terminal colours. */
+export const uncoloured = (text: string): string => plain(stripAnsi(text));
 
 /** A message less the line that introduces it to the agent. */
 export const wordsOf = ({ text }: MessageView): string => plain(text.replace(/^A person .*:\n/, ""));
@@ -26,7 +30,7 @@ export function Problem({ error }: { error: Error | undefined }): ReactNode {
   return (
     error && (
       <p className="bd-problem" role="alert">
-        {plain(error.message)}
+        {uncoloured(error.message)}
       </p>
     )
   );
@@ -79,5 +83,11 @@ export function CheckOutput({ receipt, label }: { receipt: Partial<Receipt>; lab
       </span>
     </>
   );
-  return <Fold title={title} output={output} startsOpen={isFailure && round !== "base" && round !== "tests_only"} />;
+  return (
+    <Fold
+      title={title}
+      output={uncoloured(output ?? "")}
+      startsOpen={isFailure && round !== "base" && round !== "tests_only"}
+    />
+  );
 }

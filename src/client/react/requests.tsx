@@ -3,9 +3,14 @@ import type { InteractionView } from "../../protocol/attention.ts";
 import type { Answers, RequestView } from "../../protocol/people.ts";
 import type { Answer, Question } from "../../protocol/questions.ts";
 import { count } from "../../protocol/text.ts";
-import { spaced } from "../../protocol/wording.ts";
+import { BOARD, spaced } from "../../protocol/wording.ts";
 import { useAction, useQuery } from "./context.tsx";
 import { Problem, plain } from "./parts.tsx";
+
+/** Only its addressee may decide a request, so the button names them and the decision is recorded as theirs. */
+export function addressee(owner = BOARD): { by?: string; suffix: string } {
+  return owner === BOARD ? { suffix: "" } : { by: owner, suffix: ` as ${plain(owner)}` };
+}
 
 function Field({ question, name }: { question: Question; name: string }): ReactNode {
   const { prompt, helpText, required } = question;
@@ -83,6 +88,7 @@ function Terms({ issueId, attentionId, owner, expiresAt, policy }: InteractionVi
 /** A question, a permission or an approval, as a form. */
 export function RequestCard({ request: { id, issueId, kind, input }, interaction }: RequestCardProps): ReactNode {
   const action = useAction();
+  const { by, suffix } = addressee(interaction?.owner);
   const isRepeated = input.title === input.questions[0]?.prompt;
   const title = plain((!isRepeated && input.title) || (TITLES[kind] ?? "The agent asks"));
   const onSubmit = (event: SubmitEvent<HTMLFormElement>): void => {
@@ -94,7 +100,7 @@ export function RequestCard({ request: { id, issueId, kind, input }, interaction
         return answer ? [[question.id, answer]] : [];
       }),
     );
-    action.run((client) => client.answer(issueId, { requestId: id, answers }));
+    action.run((client) => client.answer(issueId, { requestId: id, answers, by }));
   };
   return (
     <form className="bd-request" aria-label={title} onSubmit={onSubmit}>
@@ -107,7 +113,7 @@ export function RequestCard({ request: { id, issueId, kind, input }, interaction
       <Problem error={action.error} />
       <div className="bd-actions">
         <button type="submit" className="bd-button bd-primary">
-          {input.submitLabel ?? "Answer"}
+          {plain(input.submitLabel ?? "Answer") + suffix}
         </button>
       </div>
     </form>

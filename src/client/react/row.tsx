@@ -9,7 +9,7 @@ import type { RunView } from "../../protocol/views.ts";
 import { describeDecision } from "../../protocol/wording.ts";
 import type { ChangedFile, Row } from "../rows.ts";
 import { Markdown } from "./markdown.tsx";
-import { CheckOutput, Fold, Mark, plain, useNow, wordsOf } from "./parts.tsx";
+import { CheckOutput, Fold, Mark, plain, uncoloured, useNow, wordsOf } from "./parts.tsx";
 
 const MAX_LISTED_FILES = 20;
 export const MAX_MESSAGE_SHOWN = 20_000;
@@ -54,7 +54,9 @@ function Tool({ tool }: { tool: ToolExecution }): ReactNode {
       <span className="bd-aside">{exitCode ? `exit ${exitCode}` : status !== "completed" && status}</span>
     </>
   );
-  const whole = [words.trim() !== headline(words, 200).trim() && words, output].filter(Boolean).join("\n\n");
+  const whole = [words.trim() !== headline(words, 200).trim() && words, uncoloured(output ?? "")]
+    .filter(Boolean)
+    .join("\n\n");
   return <Fold title={title} output={whole} startsOpen={status === "failed"} />;
 }
 
@@ -164,7 +166,7 @@ export const RowView = memo(function RowView({ row, run, messages }: RowProps): 
       return <CheckOutput receipt={row.receipt} label={<code>{plain(row.receipt.command ?? "")}</code>} />;
     case "note":
     case "failure":
-      return <p className={row.kind === "note" ? "bd-note" : "bd-problem"}>{plain(row.text)}</p>;
+      return <p className={row.kind === "note" ? "bd-note" : "bd-problem"}>{uncoloured(row.text)}</p>;
     default:
       return <Statement row={row} />;
   }

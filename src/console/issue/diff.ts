@@ -10,6 +10,7 @@ const MAX_PATCH_BYTES = 20 * 1024 * 1024;
 const MAX_LINE_CHARACTERS = 5000;
 const BLOCK_LINES = 100;
 const MAX_COLOURED_CHARACTERS = 20_000;
+const MODES: Record<string, string> = { 100755: "executable", 120000: "symbolic link", 160000: "submodule" };
 
 export interface Token {
   text: string;
@@ -60,9 +61,9 @@ function colour(language: string, texts: string[]): Token[][] {
 
 function blockLines(changes: parseDiff.Change[], language: string): DiffLine[] {
   let coloured: Token[][] | undefined;
-  // A terminal code in a file is part of the change, so it is shown and not dropped.
+  // A carriage return inside a line is marked, since a language can read it as the end of a comment.
   const textOf = ({ content }: parseDiff.Change): string =>
-    plain(clip(content.slice(1), MAX_LINE_CHARACTERS).replaceAll("\x1b", "␛"));
+    plain(clip(content.slice(1), MAX_LINE_CHARACTERS).replace(/\r$/, "").replaceAll("\r", "␍"));
   return changes.map((change, at) => {
     if (change.content.startsWith("\\")) return { type: "hunk", text: change.content };
     const [before, after] =
@@ -85,7 +86,8 @@ function noteOf({ from, to, oldMode, newMode, chunks, ...file }: parseDiff.File)
     file.deleted && "deleted",
     !file.new && !file.deleted && from !== to && `renamed from ${from}`,
     oldMode && newMode && oldMode !== newMode && `mode ${oldMode} to ${newMode}`,
-    chunks.length === 0 && "no change of text",
+    MODES[newMode ?? ""],
+    chunks.length === 0 && (file.index ? "binary or empty, not shown" : "same contents"),
   ];
   return plain(notes.filter(Boolean).join(", "));
 }

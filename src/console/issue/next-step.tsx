@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { BulldogClient, IssueView } from "../../client/index.ts";
-import { Problem, plain, useAction } from "../../client/react/index.ts";
+import { Problem, uncoloured, useAction } from "../../client/react/index.ts";
 import type { Proof } from "../../protocol/proof.ts";
 import type { Delay } from "../../protocol/spend.ts";
 import { clip } from "../../protocol/text.ts";
@@ -21,7 +21,7 @@ export const proofOf = ({ verdict, oneShotProof }: IssueView): Proof | null => v
 
 function reviewReason({ summary, verdict }: IssueView): string {
   const holds = summary.holds.map((hold) => HOLDS[hold](verdict?.proof ?? null));
-  return holds.join(" ") || "The work is waiting for your review.";
+  return holds.join(" ") || "The work is waiting for review.";
 }
 
 function queuedStep(issue: IssueView, delay: Delay | undefined): Step {
@@ -70,7 +70,7 @@ export function NextStep({ issue, isAlways = false }: { issue: IssueView; isAlwa
   return (
     <div className="card next" data-kind={issue.path?.kind}>
       <p role="status">
-        <strong>{title}.</strong> {plain(clip(reason, 1000))}
+        <strong>{title}.</strong> {clip(uncoloured(reason), 1000)}
       </p>
       {offers === "review" && (
         <Link href={`/issues/${issue.key}/review`} className="bd-button">

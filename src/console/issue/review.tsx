@@ -1,6 +1,6 @@
 import { createElement, type ReactNode, useEffect, useState } from "react";
 import type { IssueView, MergeOutcome } from "../../client/index.ts";
-import { Problem, plain, useAction, useDraft, useQuery } from "../../client/react/index.ts";
+import { addressee, Problem, uncoloured, useAction, useDraft, useQuery } from "../../client/react/index.ts";
 import { describeMerge } from "../../protocol/wording.ts";
 import { useKeys } from "../keys.ts";
 import { Button, Empty, useList } from "../ui.tsx";
@@ -13,6 +13,16 @@ function Counts({ additions, deletions }: DiffFile): ReactNode {
   return (
     <span className="counts">
       <span className="bd-good">+{additions}</span> <span className="bd-bad">−{deletions}</span>
+    </span>
+  );
+}
+
+/** The folder comes last, since it is the end that a narrow list cuts off. */
+function Name({ path }: DiffFile): ReactNode {
+  const at = path.lastIndexOf("/") + 1;
+  return (
+    <span>
+      {path.slice(at)} <span className="muted">{path.slice(0, at)}</span>
     </span>
   );
 }
@@ -58,7 +68,7 @@ function Changes({ diff: { files, lines }, guarded }: { diff: Diff; guarded: str
     <div className="review">
       {names.draw("Changed files", "files", (index) => (
         <button type="button" title={files[index]?.path} aria-current={index === current} onClick={() => show(index)}>
-          <span>{files[index]?.path}</span> <Counts {...(files[index] as DiffFile)} />
+          <Name {...(files[index] as DiffFile)} /> <Counts {...(files[index] as DiffFile)} />
         </button>
       ))}
       {body.draw("Diff", "diff", (index) => (
@@ -75,9 +85,10 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
   const action = useAction();
   const { title, reason } = nextStep(issue);
   const isInReview = path?.kind === "review";
+  const { by, suffix } = addressee(isInReview ? path.owner : undefined);
   const requestChanges = (): unknown =>
     action.run(async (client) => {
-      await (isInReview ? client.act(id, "reject", { message: comment }) : client.relaunch(id, comment));
+      await (isInReview ? client.act(id, "reject", { message: comment, by }) : client.relaunch(id, comment));
       setComment("");
     });
   return (
@@ -87,7 +98,7 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
           describeMerge(merged)
         ) : (
           <>
-            <strong>{title}.</strong> {plain(reason)}
+            <strong>{title}.</strong> {uncoloured(reason)}
           </>
         )}
       </p>
@@ -106,8 +117,8 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
             Request changes
           </Button>
           {isInReview && (
-            <Button isPrimary onClick={() => action.run((client) => client.act(id, "approve"))}>
-              Approve
+            <Button isPrimary onClick={() => action.run((client) => client.act(id, "approve", { by }))}>
+              Approve{suffix}
             </Button>
           )}
           {!isInReview && summary.branch && (

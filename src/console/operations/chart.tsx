@@ -45,7 +45,7 @@ function plot(target: HTMLElement, { usage, days, measure, format }: ChartProps)
     cursor: { y: false, points: { show: false }, drag: { x: false } },
     scales: {
       x: { time: false, range: [today - (days - 0.5) * DAY_S, today + DAY_S / 2] },
-      y: { range: (_plot, _min, max) => [0, (max || 1) * 1.1] },
+      y: { range: (_plot, _min, max) => [0, (max || 4) * 1.1] },
     },
     axes: [
       {

@@ -2,7 +2,7 @@ import prettyMs from "pretty-ms";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { BulldogClient } from "../../client/index.ts";
-import { Problem, plain, useAction, useNow, useQuery } from "../../client/react/index.ts";
+import { Problem, uncoloured, useAction, useNow, useQuery } from "../../client/react/index.ts";
 import type { AgentView } from "../../protocol/agents.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { BudgetsView, UsageRow } from "../../protocol/spend.ts";
@@ -56,7 +56,7 @@ function Budgets({ budgets, parked, resetsAt }: BudgetsView): ReactNode {
       <p className="muted">They reset at {new Date(resetsAt).toLocaleTimeString([], { timeStyle: "short" })}.</p>
       {parked.map(({ account, reason }) => (
         <p key={account} className="bd-problem">
-          {plain(`${account}: ${reason}`)}
+          {uncoloured(reason)}
         </p>
       ))}
       <Table
