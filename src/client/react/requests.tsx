@@ -90,7 +90,7 @@ export function RequestCard({ request: { id, issueId, kind, input }, interaction
   const action = useAction();
   const { by, suffix } = addressee(interaction?.owner);
   const isRepeated = input.title === input.questions[0]?.prompt;
-  const title = plain((!isRepeated && input.title) || (TITLES[kind] ?? "The agent asks"));
+  const title = plain([TITLES[kind], !isRepeated && input.title].filter(Boolean).join(": ") || "The agent asks");
   const onSubmit = (event: SubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const form = new FormData(event.currentTarget);
