@@ -64,8 +64,8 @@ export class EventWriter {
     this.#sending ??= this.#send();
   }
 
-  phase(phase: string): void {
-    this.emit({ eventType: "runtime.phase.changed", payload: { phase } });
+  phase(phase: string, detail?: object): void {
+    this.emit({ eventType: "runtime.phase.changed", payload: { ...detail, phase } });
   }
 
   backpressure(): Promise<void> | undefined {

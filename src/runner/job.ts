@@ -171,10 +171,13 @@ class Job {
     const input = { ...session, reasoning, envelope: { update, brief: [...preface, brief].join("\n\n") } };
     const { port, checkpoint } = this.#context;
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
-    return new Session(withResumeFallback(watchForStalls(backend)), input, {
+    const conversation = new Session(withResumeFallback(watchForStalls(backend)), input, {
       ...around,
       folders: this.#agentRoom.folders,
-    }).run(() => void this.#checkBase());
+    });
+    // Any sooner, the checks would slow the harness's own start.
+    void conversation.heard.then(() => void this.#checkBase());
+    return conversation.run();
   }
 
   /** The checks on the base run once for an issue, beside its first turn. */
@@ -199,7 +202,7 @@ class Job {
     keep(inspection.proof);
     const isFinished = !result || ["done", "needs_review"].includes(result.reportedWorkDisposition);
     if (failure || turnState === "cancelled" || !isFinished || spec.checks.length === 0) return;
-    this.#events.phase("checks_running");
+    this.#events.phase("checks_running", { commit: saved.commit });
     const baseline = await this.#checkBase();
     const receipts = await untilRoom(home.root, this.#signal, () =>
       checkResult(this.#checkRoom, spec.workspace.base, inspection, baseline, this.#signal),

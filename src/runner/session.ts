@@ -8,6 +8,7 @@ import type {
   TurnOutcome,
   UsageSample,
 } from "../protocol/backend.ts";
+import { deferred } from "../protocol/deferred.ts";
 import type { EventDraft } from "../protocol/draft.ts";
 import { BulldogError, type Failure, toFailure } from "../protocol/errors.ts";
 import type { ControlPlanePort } from "../protocol/port.ts";
@@ -61,6 +62,9 @@ export interface Surroundings {
 
 /** One run's conversation with a harness: open or resume, a turn and any that follow from it, and close. */
 export class Session {
+  readonly #heard = deferred();
+  /** Resolves at the first thing that the harness says or does. */
+  readonly heard: Promise<void> = this.#heard.promise;
   readonly #backend: NativeSessionBackend;
   readonly #input: SessionInput;
   readonly #events: EventWriter;
@@ -94,11 +98,10 @@ export class Session {
   }
 
   /** Resolves once the harness's processes are gone, and rejects only if they cannot be ended. */
-  async run(onOpen?: () => void): Promise<SessionOutcome> {
+  async run(): Promise<SessionOutcome> {
     const tools = await offerTools(this.#toolbox.tools);
     try {
       const { native, prompt } = await this.#open(tools.endpoint);
-      onOpen?.();
       return await this.#converse(native, prompt);
     } catch (error) {
       const outcome = cutShort(error, this.#toolbox.result);
@@ -119,7 +122,10 @@ export class Session {
     const { conversation, envelope } = this.#input;
     const sink = {
       emit: (draft: EventDraft) => {
-        if (!draft.eventType.endsWith("diagnostic")) this.#liaison.heard();
+        if (!draft.eventType.endsWith("diagnostic")) {
+          this.#liaison.heard();
+          this.#heard.resolve();
+        }
         events.emit(draft);
       },
       usage: (sample: UsageSample) => this.#charge(sample),

@@ -59,7 +59,13 @@ async function placeFlags(home: Home, repository: string | undefined): Promise<s
   chatRepository ??= makeChatRepository(home).finally(() => {
     chatRepository = undefined;
   });
-  return [`--cwd=${await chatRepository}`, "--trust"];
+  const folder = await chatRepository;
+  // From the empty first commit, so that merging one chat's files shows them to no other.
+  return [
+    `--cwd=${folder}`,
+    `--from=${await Git.user(folder).run(["rev-list", "--max-parents=0", "HEAD"])}`,
+    "--trust",
+  ];
 }
 
 export async function launch(errand: Errand, request: LaunchRequest): Promise<Launched> {

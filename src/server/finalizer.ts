@@ -2,61 +2,34 @@
 import { hostname } from "node:os";
 import { decide, onlyRepeats } from "../authority/arbiter.ts";
 import { assess } from "../authority/assess.ts";
-import { isDiskFull } from "../host/disk.ts";
 import { log } from "../host/log.ts";
 import type { Facts, RunFacts } from "../protocol/authority.ts";
 import { canonicalJson } from "../protocol/canonical.ts";
 import { BOARD } from "../protocol/contract.ts";
 import { toFailure } from "../protocol/errors.ts";
-import type { IssueSpec } from "../protocol/issue.ts";
-import { branchOf } from "../protocol/views.ts";
 import { logActivity } from "../store/activity.ts";
 import { applyDecision, proposeDecision, type StoredAssessment, storeAssessment } from "../store/decisions.ts";
 import { moveIssue } from "../store/effects.ts";
 import { isDataFault } from "../store/faults.ts";
 import {
-  type Completion,
   closeRun,
   enterPhase,
-  type Finalization,
   failAttempt,
   findFinalization,
   leaseFinalization,
   settleWorkspace,
-  type WorkspaceOutcome,
 } from "../store/finalizations.ts";
-import { findIssue, ownerOf } from "../store/rows.ts";
+import { ownerOf } from "../store/rows.ts";
 import { readSettings } from "../store/settings.ts";
 import { openWait } from "../store/waits.ts";
-import { publishBranch } from "../workspace/deliver.ts";
 import { factsFor, type Held, holding, publish } from "./arbitrate.ts";
 import { routeAttention } from "./attention.ts";
+import { deliver } from "./branch.ts";
 import { consult } from "./children.ts";
 import type { Context } from "./context.ts";
 
 const TRIGGER = { kind: "runner_finalizer" } as const;
 const OBSERVED = "Bulldog is only observing, so its decision was recorded and not applied.";
-
-/** Brings the run's commit to the user's repository. Doing so twice is harmless. */
-export async function deliver(
-  { db, home }: Context,
-  finalization: Pick<Finalization, "company_id" | "issue_id" | "completion_json">,
-): Promise<WorkspaceOutcome> {
-  const { proof }: Completion = JSON.parse(finalization.completion_json);
-  const issue = await findIssue(db, finalization.company_id, finalization.issue_id);
-  const { repository, storeId, base } = (JSON.parse(issue.spec_json) as IssueSpec).workspace;
-  if (!proof || proof.commit === base) return { proof, isPublished: false, failure: null };
-  const branch = branchOf(issue.key);
-  try {
-    await publishBranch(home.store(storeId), repository, base, proof.commit, branch);
-    return { proof, isPublished: true, failure: null };
-  } catch (error) {
-    // A plain error is taken for an outage, and so is waited out.
-    if (isDiskFull(error, repository)) throw new Error(`The disk is too full to move ${branch}.`, { cause: error });
-    const message = `The work is saved, but ${branch} could not be moved to it. If that branch is checked out or has commits of yours, rename it or leave it. ${toFailure(error).message}`;
-    return { proof, isPublished: false, failure: { code: "branch_not_updated", message } };
-  }
-}
 
 interface Assessed extends StoredAssessment {
   facts: Facts;

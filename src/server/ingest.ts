@@ -13,6 +13,7 @@ import { createStorePort, eventBatch, parseInput } from "../store/port.ts";
 import { changesRequests } from "../store/requests.ts";
 import { completeRun } from "../store/results.ts";
 import type { RunBinding } from "../store/rows.ts";
+import { deliverEarly } from "./branch.ts";
 import type { Context } from "./context.ts";
 import { renderHandoff } from "./handoff.ts";
 import { callTool } from "./tools/dispatch.ts";
@@ -44,7 +45,8 @@ export async function failRun(
   }
 }
 
-async function append({ db, changes }: Context, runnerId: string, calls: LinkCall[]): Promise<LinkAnswer[]> {
+async function append(context: Context, runnerId: string, calls: LinkCall[]): Promise<LinkAnswer[]> {
+  const { db, changes } = context;
   const answers: LinkAnswer[] = [];
   const batches: (Batch & { n: number })[] = [];
   for (const { n, runId, params } of calls) {
@@ -62,6 +64,7 @@ async function append({ db, changes }: Context, runnerId: string, calls: LinkCal
       const { issueId, ...value } = outcome;
       answers.push({ n, value });
       changes.events(issueId);
+      if (value.disposition === "committed") deliverEarly(context, issueId, events);
       if (events.some(changesRequests)) changes.state(issueId);
     }
   }

@@ -6,8 +6,8 @@ import { closeOneShot } from "../store/one-shot.ts";
 import { readSettings } from "../store/settings.ts";
 import type { Db, Row } from "../store/tables.ts";
 import { publish } from "./arbitrate.ts";
+import { deliver } from "./branch.ts";
 import type { Context } from "./context.ts";
-import { deliver } from "./finalizer.ts";
 
 /** Marks a new issue that can only ever be one-shot, and refuses one that the kill switch leaves no way to run. */
 export async function settleMode(db: Db, companyId: string, spec: IssueSpec): Promise<IssueSpec> {

@@ -193,3 +193,10 @@ describe("checks", () => {
     expect(existsSync(join(world.repo, "node_modules"))).toBe(false);
   });
 });
+
+it("has the work on its branch while the checks are still running", async () => {
+  const world = new World();
+  const { key } = await world.run([FIX], ["--check", "grep -q + add.js && sleep 60", "--detach"]);
+  await expect.poll(() => world.git("show", `bulldog/${key}:add.js`)).toBe(FIXED.trim());
+  expect(await world.json(["show", key])).toMatchObject({ runStatus: "running" });
+});
