@@ -158,3 +158,15 @@ describe("Cursor's profile", () => {
     await expect(opening).rejects.toMatchObject({ code: "provider_login" });
   });
 });
+
+it("shows a plan once, whether it comes before, with or after the request to leave plan mode", async () => {
+  const content = [{ type: "content", content: { type: "text", text: "My plan" } }];
+  const update = { update: { sessionUpdate: "tool_call_update", toolCallId: "call", content } };
+  const leave = { kind: "switch_mode", title: "Approve Plan" };
+  const orders = [
+    [update, permit(leave)],
+    [permit({ ...leave, content }), update],
+    [permit(leave), update],
+  ];
+  for (const steps of orders) expect((await play(steps)).rig.text.match(/My plan/g)).toHaveLength(1);
+});

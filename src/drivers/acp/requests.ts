@@ -21,9 +21,7 @@ export interface Asker {
 
 async function permit({ launch, sink, updates }: Asker, params: unknown): Promise<object> {
   const { toolCall, options } = permission.parse(params);
-  // A request to leave plan mode holds the plan itself.
-  const plan = toolCall.kind === "switch_mode" && updates.calls.current(toolCall).output;
-  if (plan) updates.activity.text(toolCall.toolCallId, plan);
+  updates.calls.showPlan(toolCall);
   const allows = await isAllowed(launch, sink, updates.calls.action(toolCall));
   updates.turn.wasDenied ||= !allows;
   // Option ids differ between agents, and their kinds do not. Leave for always would outlive a narrower mode.

@@ -65,6 +65,8 @@ function merge(before: ToolCall | undefined, change: ToolFields): ToolCall {
 /** Follows an agent's tool calls from their announcement to their end. */
 export class ToolCalls {
   readonly #running = new Map<string, ToolCall>();
+  /** The calls that would leave plan mode, each with whether its plan has been shown. */
+  readonly #plans = new Map<string, boolean>();
   readonly #subagents = new Set<string>();
   readonly #activity: Activity;
   readonly #profile: AcpProfile;
@@ -79,7 +81,17 @@ export class ToolCalls {
     return merge(this.#running.get(change.toolCallId), change);
   }
 
+  /** A call to leave plan mode holds the plan itself, which may come before, with or after its permission request. */
+  showPlan(change: ToolFields): void {
+    const { id, status, output } = this.current(change);
+    if (this.#plans.get(id) || (change.kind !== "switch_mode" && !this.#plans.has(id))) return;
+    const plan = status === "running" && output;
+    this.#plans.set(id, Boolean(plan));
+    if (plan) this.#activity.text(id, plan);
+  }
+
   update(change: ToolFields): void {
+    this.showPlan(change);
     const id = change.toolCallId;
     const call = this.current(change);
     if (call.status === "running") this.#running.set(id, call);
