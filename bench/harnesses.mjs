@@ -1,7 +1,7 @@
 // What Bulldog adds to each harness's time to first text. Alone, the harness is started in a fresh home by its
 // driver, with no server, checkout or sandbox. With Bulldog, the time runs from the request that makes an issue on
 // a warm server until a client has the text. The two alternate, and the median difference is reported.
-import { existsSync } from "node:fs";
+import { existsSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { DriverRig, SCRIPTED_MODEL, startScriptedModel } from "../dist/testing.js";
@@ -26,9 +26,11 @@ const KEYS = ["OPENAI", "ANTHROPIC", "GEMINI", "COPILOT_PROVIDER", "XAI"].map((n
 const PAIRS = 7;
 const HELLO = [{ text: "Hello." }];
 
-function timeAlone(harness) {
+/** Without `freshTemp` the harness finds the compile caches of its earlier starts, which the sandbox does not keep. */
+function timeAlone(harness, freshTemp) {
   const target = { harness, command: [join(BIN, PROGRAMS[harness])], env: { PATH }, sandbox: false };
   return DriverRig.run(target, async (rig) => {
+    if (freshTemp) target.env.TMPDIR = mkdtempSync(join(rig.root, "tmp-"));
     rig.model.script(HELLO);
     const began = clock();
     await (await rig.open()).runTurn("Say hello");
@@ -48,19 +50,27 @@ async function measure(harness, { json, bulldog, client: connect, env }, model) 
   const { issueId } = await json("run", "Say hello", ...flags);
   const client = await connect();
   const { spec } = await client.getIssue(issueId);
-  const [alone, added] = [[], []];
+  const [alone, added, addedToCold] = [[], [], []];
   await timeAlone(harness);
   while (added.length < PAIRS) {
+    const cold = await timeAlone(harness, true);
     alone.push(await timeAlone(harness));
     model.script(HELLO);
     const began = clock();
     const { id } = await client.createIssue({ spec, variables: env });
-    added.push((await untilText(client, id)) - began - alone.at(-1));
+    const whole = (await untilText(client, id)) - began;
+    added.push(whole - alone.at(-1));
+    addedToCold.push(whole - cold);
     await bulldog("wait", id);
   }
   return [
     { name: `${harness}: its own time to first text`, value: percentile(alone, 0.5), unit: "ms" },
     { name: `${harness}: what Bulldog adds to that`, value: percentile(added, 0.5), unit: "ms" },
+    {
+      name: `${harness}: what it adds to a start with an empty temp folder`,
+      value: percentile(addedToCold, 0.5),
+      unit: "ms",
+    },
   ];
 }
 
