@@ -14,6 +14,7 @@ import type {
   SayRequest,
 } from "../protocol/people.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
+import type { NewRace, RaceView } from "../protocol/race.ts";
 import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, RunnerView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
@@ -114,6 +115,15 @@ export class BulldogClient extends Connection {
 
   createIssue(issue: NewIssue): Promise<IssueView> {
     return this.json("/issues", issue);
+  }
+
+  createRace(race: NewRace): Promise<RaceView> {
+    return this.json("/races", race);
+  }
+
+  /** The race that an issue is in. */
+  getRace(name: string): Promise<RaceView> {
+    return this.json(`${issuePath(name)}/race`);
   }
 
   listIssues({ limit = 100, offset = 0 }: { limit?: number; offset?: number } = {}): Promise<IssueRow[]> {

@@ -88,6 +88,8 @@ export const issueSpec = z.strictObject({
   /** Absent means the install command that the lockfile implies; "" means none. */
   setup: z.string().trim().max(10_000).optional(),
   protect: z.array(name(1000)).max(1000).default([]),
+  /** Further paths on the runner's machine that the sandbox hides. */
+  hide: z.array(name(4096)).max(10_000).optional(),
   trust: z.boolean().default(false),
   review: z.boolean().default(false),
   /** `isolated`: no sandbox can start, and an operator has marked the whole environment as one. */
@@ -104,7 +106,12 @@ export type IssueSpec = z.infer<typeof issueSpec>;
 export const variables = z.record(variableName, z.string());
 export type Variables = z.infer<typeof variables>;
 
-export const newIssue = z.strictObject({ spec: issueSpec, variables });
+export const newIssue = z.strictObject({
+  spec: issueSpec,
+  variables,
+  /** A request that repeats an earlier one's key gets the issue that the first one made. */
+  idempotencyKey: name(400).optional(),
+});
 export type NewIssue = z.input<typeof newIssue>;
 
 /** The body of a request that starts an issue again. */

@@ -37,7 +37,7 @@ export const CAPTIONS: Record<ReasonCode, string> = {
   authorized_resume: "A person started it again.",
   board_status_write: "A person set the status.",
   prior_status_terminal_preserved: "It was already closed when the report came.",
-  cancellation_issue_authorized: "A person cancelled it.",
+  cancellation_issue_authorized: "A person cancelled it, or it lost a race.",
   cancellation_run_only: "A person cancelled the run, and left the issue open.",
   cancellation_turn_only: "A person interrupted the turn, and the run goes on.",
   arbitration_conflict_reloaded: "A person set the status first, and that stands.",

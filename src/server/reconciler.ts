@@ -6,6 +6,7 @@ import { openFinalizations } from "../store/finalizations.ts";
 import { lapsedInteractions } from "../store/interactions.ts";
 import { dueBases } from "../store/lineage.ts";
 import { completedOneShots } from "../store/one-shot.ts";
+import { contestedRaces, loadRace } from "../store/races.ts";
 import { now } from "../store/tables.ts";
 import { openWaits } from "../store/waits.ts";
 import { expireInteraction } from "./answers.ts";
@@ -14,6 +15,7 @@ import { chooseBase } from "./bases.ts";
 import type { Context } from "./context.ts";
 import { finalize } from "./finalizer.ts";
 import { finishOneShot } from "./one-shot.ts";
+import { endRace } from "./races.ts";
 
 const PAUSE_AFTER_ERROR_MS = 1000;
 
@@ -45,6 +47,10 @@ export class Reconciler {
       this.#start(`Closing run ${run.id}`, () => finishOneShot(context, run));
     for (const { issue_id } of await unblockedIssues(db))
       this.#start(`Waking issue ${issue_id}`, () => unblock(context, issue_id));
+    for (const race of await contestedRaces(db)) {
+      const { leader } = await loadRace(db, race);
+      if (leader) this.#start(`Ending race ${race.id}`, () => endRace(context, race, leader.id));
+    }
     for (const { issue_id } of await dueBases(db))
       this.#start(`Choosing the base of issue ${issue_id}`, () => chooseBase(context, issue_id));
     for (const lapsed of await lapsedInteractions(db))

@@ -23,7 +23,7 @@ export async function listSources(
 /** An issue that was itself delegated, or may delegate no more, asks no other agent. */
 export async function listColleagues(db: Db, issue: Row<"issues">): Promise<AgentView[]> {
   const spec: IssueSpec = JSON.parse(issue.spec_json);
-  if (issue.budget_issue_id || spec.withhold.includes("delegation:tasks:create")) return [];
+  if (spec.parent || spec.withhold.includes("delegation:tasks:create")) return [];
   // A report's requests are all routed before the first of them becomes an issue.
   const promised = (await listRequests(db, issue.id)).filter(
     ({ state, route, waits_on }) => state === "routed" && route === "agent" && !waits_on,

@@ -23,7 +23,7 @@ export interface Tables extends AuthorityTables, SpendTables, ToolTables {
     harness: string;
     /** The agents that may run the issue, in order: all that the gate needs of its spec. */
     lane_json: string;
-    /** For a delegated issue, the issue at the top of its tree, whose limits it spends. */
+    /** For a delegated issue, the issue at the top of its tree, whose limits it spends. In a race, the first. */
     budget_issue_id: string | null;
     spec_json: string;
     status: IssueStatus;

@@ -56,7 +56,7 @@ export function placeIn(site: Site, room: string, programs: string[] = []): Plac
   const place = { cwd: join(tree, subfolder), env, confinement: null, mark, redactor: redactorFor(spec, variables) };
   if (!confined) return place;
 
-  const sight = new Sight([userHome, homedir()], [home.root, ...trees]);
+  const sight = new Sight([userHome, homedir()], [home.root, ...trees, ...(spec.hide ?? [])]);
   const readable = [
     join(home.store(storeId), "objects"),
     ...["dist", "package.json"].map((name) => join(PACKAGE_ROOT, name)),

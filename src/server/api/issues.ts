@@ -1,10 +1,13 @@
+import { createHash } from "node:crypto";
 import { Readable } from "node:stream";
 import * as z from "zod";
 import { actionRequest } from "../../protocol/actions.ts";
 import { newIssue } from "../../protocol/issue.ts";
+import { newRace } from "../../protocol/race.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { type Action, act, openIssue } from "../actions.ts";
+import { openRace, viewRace } from "../races.ts";
 import { queryNumber, type Route, route } from "./route.ts";
 import { screenSpec } from "./screen.ts";
 import { issueStream } from "./stream.ts";
@@ -21,17 +24,41 @@ const ACTIONS: Record<Action, string> = {
     "Cancel a turn, a run or, by default, the issue. One that is running shows as cancelled once its processes are gone",
 };
 
+/** The primary key then makes sure that no key yields two issues. */
+function issueIdFor(companyId: string, idempotencyKey: string): string {
+  const digest = createHash("sha256").update(`${companyId} ${idempotencyKey}`).digest("hex");
+  return digest.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
+}
+
 export const issueRoutes: Route[] = [
   route({
     method: "post",
     path: "/issues",
     summary: "Make an issue and queue its first run",
     input: newIssue,
-    handle: async (call) =>
-      call.http.json(
-        await openIssue(call, call.companyId, screenSpec(call.input.spec, call.input.variables), call.input.variables),
-        201,
-      ),
+    async handle(call) {
+      const { spec, variables, idempotencyKey } = call.input;
+      const id = idempotencyKey && issueIdFor(call.companyId, idempotencyKey);
+      const earlier = id && (await call.db.selectFrom("issues").select("id").where("id", "=", id).executeTakeFirst());
+      if (earlier) return loadIssueView(call.db, call.companyId, earlier.id);
+      return call.http.json(await openIssue(call, call.companyId, screenSpec(spec, variables), variables, { id }), 201);
+    },
+  }),
+  route({
+    method: "post",
+    path: "/races",
+    summary: "Make an issue for each entrant, under the first one's limits. The first verified one cancels the rest",
+    input: newRace,
+    async handle(call) {
+      const entrants = call.input.entrants.map((each) => ({ ...each, spec: screenSpec(each.spec, each.variables) }));
+      return call.http.json(await openRace(call, call.companyId, entrants), 201);
+    },
+  }),
+  route({
+    method: "get",
+    path: "/issues/:id/race",
+    summary: "The race that an issue is in, with its entrants and its winner",
+    handle: ({ db, companyId, id }) => viewRace(db, companyId, id),
   }),
   route({
     method: "get",

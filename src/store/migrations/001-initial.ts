@@ -1,5 +1,6 @@
 import * as authority from "./001-authority.ts";
 import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
+import * as races from "./001-races.ts";
 import * as spend from "./001-spend.ts";
 import * as tools from "./001-tools.ts";
 
@@ -179,6 +180,7 @@ export const statements: string[] = [
   ...authority.statements,
   ...tools.statements,
   ...spend.statements,
+  ...races.statements,
 ];
 
 /** Tables whose rows the database itself refuses to change. */
