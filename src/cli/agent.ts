@@ -11,6 +11,7 @@ import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
 import { serverSecrets } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../protocol/issue.ts";
+import { isRemote } from "./remote.ts";
 
 function splitCommand(line: string): string[] {
   return parse(line, (name) => `$${name}`).map((word) => {
@@ -52,11 +53,12 @@ export function resolveAgent(
   return { harness: name, command: [resolve(path), ...args.map(anchor)], model, baseUrl };
 }
 
-/** The values that an issue takes from the shell that this command runs in. */
+/** The values that an issue takes from the shell that this command runs in. None leaves this machine. */
 export function captureVariables(
   { agent, fallback, env, secrets }: Pick<IssueSpec, "agent" | "fallback" | "env" | "secrets">,
   isUpdate = false,
 ): Variables {
+  if (isRemote()) return {};
   const logins = [agent, ...fallback].flatMap(({ harness }) => [
     ...findHarness(harness).keys,
     ...loginLocations(harness),

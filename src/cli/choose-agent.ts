@@ -13,6 +13,7 @@ import { resolveAgent } from "./agent.ts";
 import { type AssignFlags, assign } from "./assign.ts";
 import { connect } from "./connect.ts";
 import { offerInstall } from "./ready-agent.ts";
+import { isRemote } from "./remote.ts";
 
 export interface AgentFlags extends AssignFlags {
   command?: string;
@@ -57,7 +58,7 @@ export function accountOf({ agent, secrets }: ChosenAgent): string {
 }
 
 async function findSaved(name: string): Promise<AgentProfile> {
-  const saved = existsSync(new Home().root) ? await (await connect()).listAgents() : [];
+  const saved = isRemote() || existsSync(new Home().root) ? await (await connect()).listAgents() : [];
   const found = saved.find((each) => each.name === name);
   if (found) return found;
   const known = [...Object.keys(HARNESSES), ...saved.map((each) => each.name)];

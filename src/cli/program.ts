@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
+import { addAccess } from "./usage/access.ts";
 import { addAuthority } from "./usage/authority.ts";
 import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
@@ -20,5 +21,6 @@ export function createProgram(): Command {
   addAuthority(program);
   addSpend(program);
   addMachine(program);
+  addAccess(program);
   return program;
 }

@@ -1,6 +1,6 @@
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
-import type { BrowserSession, EventPage, Launched, LaunchRequest, Shell } from "../protocol/console.ts";
+import type { EventPage, Launched, LaunchRequest } from "../protocol/console.ts";
 import type { Contract, ContractTerms } from "../protocol/contract.ts";
 import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../protocol/decisions.ts";
 import type { NewIssue } from "../protocol/issue.ts";
@@ -19,7 +19,8 @@ import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, RunnerView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
-import { Connection, type Message } from "./connection.ts";
+import { AccessClient } from "./access.ts";
+import type { Message } from "./connection.ts";
 
 export type IssueUpdate =
   | { type: "events"; events: StoredEvent[]; cursor: string }
@@ -52,7 +53,7 @@ const agentPath = (name: string): string => `/agents/${encodeURIComponent(name)}
 const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
 
 /** A typed client for Bulldog's HTTP API. An issue is named by its id or key. Failures are `BulldogError`s. */
-export class BulldogClient extends Connection {
+export class BulldogClient extends AccessClient {
   status(): Promise<ServerStatus> {
     return this.json("/status");
   }
@@ -253,22 +254,5 @@ export class BulldogClient extends Connection {
 
   merge(name: string, options: { force?: boolean } = {}): Promise<MergeOutcome> {
     return this.json(`${issuePath(name)}/merge`, options);
-  }
-
-  createBrowserCode(shell: Shell): Promise<{ code: string }> {
-    return this.json("/browser-codes", shell);
-  }
-
-  /** For a client whose `token` is a one-time code. */
-  exchangeCode(): Promise<{ token: string; expiresAt: string }> {
-    return this.json("/browser-tokens", {});
-  }
-
-  browserSession(): Promise<BrowserSession> {
-    return this.json("/browser-session");
-  }
-
-  async endBrowserSession(): Promise<void> {
-    await this.json("/browser-session/end", {});
   }
 }

@@ -65,10 +65,17 @@ export class Connection {
       signal,
     };
     const response = await transport(`${url}/api${path}`, request).catch((cause: Error) => {
+      if (cause instanceof BulldogError) throw cause;
       throw new BulldogError("server_unreachable", `The server at ${url} did not answer: ${cause.message}`, { cause });
     });
     if (response.status < 400) return response.body;
-    const { code, error } = await readJson<{ code: string; error: string }>(response.body);
-    throw new BulldogError(code, error);
+    const refusal = await readJson<{ code?: string; error?: string } | null>(response.body).catch(() => null);
+    if (refusal?.code && refusal.error) throw new BulldogError(refusal.code, refusal.error);
+    // Such as a proxy's own page, while no replica is ready.
+    const code = response.status >= 500 ? "server_unreachable" : "server_unknown";
+    throw new BulldogError(
+      code,
+      `${url} answered HTTP ${response.status}, and not as Bulldog does. Check the URL and any proxy.`,
+    );
   }
 }

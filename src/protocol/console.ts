@@ -1,5 +1,6 @@
 // What the console's own routes take and return.
 import * as z from "zod";
+import type { TokenScope } from "./access.ts";
 import { MAX_TASK_CHARACTERS, variables } from "./issue.ts";
 import type { StoredEvent } from "./prp/event.ts";
 
@@ -13,7 +14,12 @@ export const shell = z.strictObject({
 export type Shell = z.infer<typeof shell>;
 
 export interface BrowserSession extends Omit<Shell, "variables"> {
-  /** Null for the operator's token. */
+  /** The token's name. Null for the local operator's. */
+  name: string | null;
+  scope: TokenScope;
+  /** Whether the server can launch, relaunch and merge for this caller. A team server never can. */
+  errands: boolean;
+  /** Null for any token but a browser's. */
   expiresAt: string | null;
 }
 

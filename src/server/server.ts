@@ -50,15 +50,15 @@ export async function startServer(
   const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { sqlite: openSqlite(home.file("bulldog.db")) });
   const context = { db, home, changes: new Changes() };
   const hub = new RunnerHub(context, local.tickets);
-  const status = async (): Promise<ServerStatus> => ({
+  const status = async (companyId: string): Promise<ServerStatus> => ({
     url,
     version: VERSION,
     serverPid: process.pid,
     runnerPid: local.environment.runnerPid,
-    ...(await countWork(db)),
+    ...(await countWork(db, companyId)),
   });
   const companyId = await ensureDefaultCompany(db);
-  const app = createApp({ ...context, companyId, status, runner: hub }, operatorToken(home));
+  const app = createApp({ ...context, companyId, status, runner: hub, isTeam: false }, operatorToken(home));
 
   let clients = 0;
   let askedAt = Date.now();

@@ -62,6 +62,11 @@ export async function latestRunId(db: Db, issueId: string): Promise<string | und
   return (await runs.orderBy("number", "desc").limit(1).executeTakeFirst())?.id;
 }
 
+export async function hasIssue(db: Db, companyId: string, id: string): Promise<boolean> {
+  const issues = db.selectFrom("issues").select("id").where("company_id", "=", companyId);
+  return Boolean(await issues.where("id", "=", id).executeTakeFirst());
+}
+
 /** Finds an issue by its id, its key or its branch. Another company's issue is not found. */
 export async function findIssue(db: Db, companyId: string, name: string): Promise<Row<"issues">> {
   const wanted = escapeId(name.toLowerCase().replace(/^bulldog\//, ""));

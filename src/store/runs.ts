@@ -34,17 +34,19 @@ export async function findRun(db: Db, companyId: string, runId: string): Promise
   return run;
 }
 
-export async function countWork(db: Db): Promise<{ running: number; queued: number }> {
+export async function countWork(db: Db, companyId?: string): Promise<{ running: number; queued: number }> {
   const count = db.fn.countAll<number>().as("count");
   const running = await db
     .selectFrom("runs")
     .select(count)
     .where("status", "=", sql.lit("running"))
+    .$if(Boolean(companyId), (runs) => runs.where("company_id", "=", companyId ?? ""))
     .executeTakeFirstOrThrow();
   const queued = await db
     .selectFrom("wakes")
     .select(count)
     .where("state", "=", sql.lit("queued"))
+    .$if(Boolean(companyId), (wakes) => wakes.where("company_id", "=", companyId ?? ""))
     .executeTakeFirstOrThrow();
   return { running: running.count, queued: queued.count };
 }

@@ -7,11 +7,12 @@ import type { IssueStatus } from "../protocol/issue.ts";
 import type { CommandType } from "../protocol/prp/command.ts";
 import type { RunState } from "../protocol/prp/result.ts";
 import type { DelayCode, RuntimeMode } from "../protocol/spend.ts";
+import type { AccessTables } from "./access-tables.ts";
 import type { AuthorityTables, Owned } from "./authority-tables.ts";
 import type { SpendTables } from "./spend-tables.ts";
 import type { ToolTables } from "./tool-tables.ts";
 
-export interface Tables extends AuthorityTables, SpendTables, ToolTables {
+export interface Tables extends AccessTables, AuthorityTables, SpendTables, ToolTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
   agents: { id: string; company_id: string; label: string; spec_json: string; created_at: string };

@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { get } from "node:http";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { BulldogClient, isSettled } from "../../src/client/index.ts";
+import { openSqlite } from "../../src/host/sqlite.ts";
 import { SANDBOX } from "../support/suites.ts";
 import { FINISH, FIX, World } from "../support/world.ts";
 
@@ -44,7 +45,9 @@ it("lets a browser in once, for a while, and only from the console's own origin"
   const stored = readFileSync(file, "utf8");
   expect(statSync(file).mode & 0o777).toBe(0o600);
   for (const secret of [token, "not lent"]) expect(file + stored).not.toContain(secret);
-  writeFileSync(file, JSON.stringify({ ...JSON.parse(stored), expiresAt: new Date(Date.now() - 1).toISOString() }));
+  const db = openSqlite(join(world.home, "bulldog.db"));
+  db.prepare("UPDATE browser_sessions SET expires_at = ?").run([new Date(Date.now() - 1).toISOString()]);
+  db.close();
   expect(await statusOf("/api/issues")).toBe(401);
   expect(readdirSync(folder)).toEqual([]);
 });

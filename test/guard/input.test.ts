@@ -154,7 +154,10 @@ test("the API refuses a flood, and a stranger's requests do not count towards it
     clock.mockRestore();
     rmSync(root, { recursive: true });
   });
-  const app = createApp({ home: new Home(root), status: () => ({}) }, "token");
+  const app = createApp(
+    { home: new Home(root), status: () => ({}), db: await (await emptyDatabase("sqlite"))() },
+    "token",
+  );
   const ask = async (token) =>
     (
       await app.request("http://127.0.0.1/api/status", {

@@ -1,10 +1,8 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Home } from "../../src/host/home.ts";
 import { modelEnvelope, runInput } from "../../src/protocol/run-input.ts";
 import { offerTools } from "../../src/runner/tool-bridge.ts";
-import { issueGrant } from "../../src/server/browser-sessions.ts";
 import { startScriptedModel } from "../../src/testing/scripted-model.ts";
 import { COMMIT, ENGINES, emptyDatabase, openedRun, sampleSpec } from "../support/databases.ts";
 import { HARNESSES, SANDBOX } from "../support/suites.ts";
@@ -177,10 +175,8 @@ test("an agent cannot approve its own work, and its tool token dies with its run
 
   writeFileSync(inHome("go"), "");
   expect(await world.json(["wait", issueId])).toMatchObject({ issueStatusAfter: "in_review" });
-  const { secret } = issueGrant(new Home(world.home), "token", {});
-  const [grant] = readdirSync(join(world.home, "browsers"));
-  writeFileSync(join(world.home, "browsers", grant), JSON.stringify({ expiresAt: new Date(0) }));
-  for (const token of [undefined, "Bearer ", `Bearer ${secret}`, own]) expect(await post(approve, token)).toBe(401);
+  const code = (await world.json(["open"])).url.split("#code=")[1];
+  for (const token of [undefined, "Bearer ", `Bearer ${code}`, own]) expect(await post(approve, token)).toBe(401);
   expect(await post(bridge.url, own)).toBe(401);
   expect(await world.json(["show", issueId])).toMatchObject({ issueStatusAfter: "in_review" });
 });

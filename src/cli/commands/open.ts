@@ -5,6 +5,7 @@ import { loginLocations } from "../../drivers/home/profiles.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../../host/variables.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, print, progress } from "../output.ts";
+import { isRemote, remoteServer } from "../remote.ts";
 
 /** What git needs in order to commit a merge as the user. */
 const IDENTITY_VARIABLES = [
@@ -17,15 +18,16 @@ export async function open(options: CommonOptions & { print?: boolean; env?: str
   const logins = harnesses.flatMap(([name, { keys }]) => [...keys, ...loginLocations(name)]);
   const names = [...AMBIENT_VARIABLES, ...IDENTITY_VARIABLES, "BULLDOG_ISOLATED", ...logins, ...(options.env ?? [])];
   const client = await connect();
-  const { code } = await client.createBrowserCode({
+  const shell = {
     cwd: process.cwd(),
     harnesses: harnesses
       .filter(([, { program }]) => program && which.sync(program, { nothrow: true }))
       .map(([name]) => name),
     variables: pickVariables(process.env, names),
-  });
+  };
+  const { code } = await client.createBrowserCode(isRemote() ? { cwd: "", harnesses: [], variables: {} } : shell);
   // A fragment is never sent to a server, and the page removes it at once.
-  const url = `${(await client.status()).url}/#code=${code}`;
+  const url = `${(isRemote() ? remoteServer() : await client.status()).url}/#code=${code}`;
   print(options, { url }, url);
   if (options.json || options.print) return;
   progress("Opening the console. This link works once, for two minutes.");

@@ -5,15 +5,16 @@ import { ensureLocalServer, stopLocalServer } from "../../host/local-server.ts";
 import { count } from "../../protocol/text.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, print, progress, table } from "../output.ts";
+import { isRemote, requireLocal } from "../remote.ts";
 
 export async function status(options: CommonOptions): Promise<void> {
   const server = await (await connect()).status();
   const rows = [
     ["Server", `${server.url} (pid ${server.serverPid}, version ${server.version})`],
-    ["Runner", server.runnerPid ? `pid ${server.runnerPid}` : "not running"],
     ["Runs", `${server.running} running, ${server.queued} queued`],
-    ["State", new Home().root],
   ];
+  if (!isRemote())
+    rows.push(["Runner", server.runnerPid ? `pid ${server.runnerPid}` : "not running"], ["State", new Home().root]);
   print(options, server, table(rows));
 }
 
@@ -26,6 +27,7 @@ async function drain(home: Home): Promise<void> {
 }
 
 export async function stop(options: CommonOptions & { drain?: boolean }): Promise<void> {
+  requireLocal("stop");
   const home = new Home();
   if (options.drain) await drain(home);
   const stopped = await stopLocalServer(home);
@@ -37,6 +39,7 @@ export async function stop(options: CommonOptions & { drain?: boolean }): Promis
 }
 
 export async function token(options: CommonOptions): Promise<void> {
+  requireLocal("token");
   const { token } = await ensureLocalServer(new Home());
   print(options, { token }, token);
 }

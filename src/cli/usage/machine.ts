@@ -52,10 +52,4 @@ export function addMachine(program: Command): void {
     example: "gc --older-than 7d",
     from: () => import("../commands/gc.ts"),
   }).option("--older-than <duration>", "remove both for issues that ended this long ago (0 for all)");
-  define(program, "token", {
-    usage: "token",
-    does: "print the local operator token for the HTTP API",
-    example: "token",
-    from: () => import("../commands/server.ts"),
-  });
 }

@@ -1,13 +1,13 @@
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
 import { rateLimit } from "../../host/rate.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
-import { sweepGrants } from "../browser-sessions.ts";
+import { accessRoutes } from "./access.ts";
 import { authorityRoutes } from "./authority.ts";
 import { consoleRoutes } from "./console.ts";
 import { feedRoutes } from "./feeds.ts";
-import { requireJson, requireOwnOrigin, requireToken } from "./guard.ts";
+import { requireJson, requireOwnOrigin, requireSameRelease, requireToken } from "./guard.ts";
 import { issueRoutes } from "./issues.ts";
 import { openApiDocument } from "./openapi.ts";
 import { pageHeaders, servePage } from "./pages.ts";
@@ -23,6 +23,7 @@ const REQUEST_BURST = 20_000;
 
 const STATUS_CODES: Record<string, 400 | 401 | 403 | 404 | 409 | 413 | 415 | 429> = {
   bad_request: 400,
+  version_mismatch: 400,
   unauthorized: 401,
   forbidden: 403,
   not_found: 404,
@@ -33,14 +34,15 @@ const STATUS_CODES: Record<string, 400 | 401 | 403 | 404 | 409 | 413 | 415 | 429
   not_json: 415,
 };
 
-const ROUTES: Route[] = [
+export const ROUTES: Route[] = [
   route({
     method: "get",
     path: "/status",
     summary: "The server, its runner and their load",
-    handle: (call) => call.status(),
+    handle: (call) => call.status(call.companyId),
   }),
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
+  ...accessRoutes,
   ...issueRoutes,
   ...peopleRoutes,
   ...runRoutes,
@@ -57,18 +59,24 @@ function refuse(code: string, message: string): () => never {
   };
 }
 
+/** Counted after the token and by company, so that neither a stranger nor a neighbour can use up an allowance. */
+function limitRate(): MiddlewareHandler {
+  const limits = new Map<string, () => boolean>();
+  return (http, next) => {
+    const { companyId } = http.get("caller");
+    const admits = limits.get(companyId) ?? rateLimit(REQUESTS_PER_SECOND, REQUEST_BURST);
+    limits.set(companyId, admits);
+    return (admits() ? next : refuse("rate_limited", "Too many requests. Try again in a second."))();
+  };
+}
+
 /** The HTTP API. Only the health route is open: an agent can reach loopback too. */
-export function createApp(context: ApiContext, token: string): Hono {
+export function createApp(context: ApiContext, localToken?: string): Hono {
   const app = new Hono();
-  sweepGrants(context.home);
-  app.use(requireOwnOrigin);
+  // Probes come by the address of a pod, which is no name of the server's.
   app.get("/api/health", (http) => http.json({ status: "ok" }));
-  app.use("/api/*", requireToken(context.home, token));
-  // Counted after the token, so that a stranger cannot use up the allowance.
-  const admits = rateLimit(REQUESTS_PER_SECOND, REQUEST_BURST);
-  app.use("/api/*", (_, next) =>
-    (admits() ? next : refuse("rate_limited", "Too many requests. Try again in a second."))(),
-  );
+  app.use(requireOwnOrigin(context));
+  app.use("/api/*", requireSameRelease, requireToken(context, localToken), limitRate());
   app.post(
     "/api/*",
     requireJson,

@@ -3,80 +3,84 @@ import * as z from "zod";
 import { pickVariables } from "../../host/variables.ts";
 import { type BrowserSession, launchRequest, relaunchRequest, shell } from "../../protocol/console.ts";
 import { BulldogError } from "../../protocol/errors.ts";
+import { exchangeCode } from "../../store/browser-sessions.ts";
 import { addMessage, withdrawMessage } from "../../store/inbox.ts";
 import { findIssue } from "../../store/rows.ts";
 import { loadIssueView } from "../../store/views.ts";
 import { intervene } from "../arbitrate.ts";
-import { findGrant, type Grant, issueGrant, revokeGrant } from "../browser-sessions.ts";
+import { endSessions, issueCode, shellOf } from "../browser-sessions.ts";
 import { type Errand, launch, launchDemo, runCli } from "../errands.ts";
 import { written } from "../input.ts";
 import { bearerOf } from "./guard.ts";
 import { type Call, type Route, route } from "./route.ts";
 
-const grantOf = ({ home, http }: Call<unknown>): Grant | undefined => findGrant(home, "token", bearerOf(http));
+/** An errand runs as the user, with the local operator's token. */
+const ERRAND = { method: "post", needs: "admin", localOnly: true } as const;
+
+const runsErrands = ({ isTeam, caller }: Call<unknown>): boolean => !isTeam && caller.isAdmin;
 
 /** The operator's token has no shell of its own, so it gets the server's, which holds no key. */
-function errandOf(call: Call<unknown>): Errand {
+function errandOf({ home, caller: { session } }: Call<unknown>): Errand {
   const variables = pickVariables(process.env, ["PATH", "HOME", "XDG_CONFIG_HOME"]);
-  return { home: call.home, shell: grantOf(call) ?? { cwd: homedir(), harnesses: [], variables } };
+  return { home, shell: (session && shellOf(home, session.id)) ?? { cwd: homedir(), harnesses: [], variables } };
 }
 
 export const consoleRoutes: Route[] = [
   route({
     method: "post",
     path: "/browser-codes",
-    summary: "Make a one-time code that lets a browser in. It takes the operator's token",
+    summary: "Make a one-time code that lets a browser do what the caller's token may",
+    needs: "viewer",
     input: shell,
-    handle(call) {
-      if (grantOf(call)) throw new BulldogError("forbidden", "A browser cannot extend its own session.");
-      return { code: issueGrant(call.home, "code", call.input).secret };
+    async handle(call) {
+      if (call.caller.session) throw new BulldogError("forbidden", "A browser cannot extend its own session.");
+      return { code: await issueCode(call, call.caller.tokenId, runsErrands(call) ? call.input : undefined) };
     },
   }),
   route({
     method: "post",
     path: "/browser-tokens",
     summary: "Exchange a one-time code, sent as the bearer, for a token that expires",
-    handle({ home, http }) {
-      const grant = findGrant(home, "code", bearerOf(http));
-      if (!grant) throw new BulldogError("unauthorized", "The code is used or has expired. Run `bulldog open` again.");
-      revokeGrant(home, "code", bearerOf(http));
-      const { secret, expiresAt } = issueGrant(home, "token", grant);
-      return { token: secret, expiresAt };
+    needs: "viewer",
+    async handle({ db, http }) {
+      const exchanged = await exchangeCode(db, bearerOf(http));
+      if (exchanged) return exchanged;
+      throw new BulldogError("unauthorized", "The code is used or has expired. Run `bulldog open` again.");
     },
   }),
   route({
     method: "get",
     path: "/browser-session",
-    summary: "When the caller's token expires, and the folder and harnesses of the shell that made it",
+    summary: "Who the caller is, when its token expires, and the folder and harnesses of the shell that made it",
     handle(call): BrowserSession {
-      const { cwd, harnesses } = errandOf(call).shell;
-      return { cwd, harnesses, expiresAt: grantOf(call)?.expiresAt ?? null };
+      const { name = null, scope, session } = call.caller;
+      const errands = runsErrands(call);
+      const { cwd, harnesses } = errands ? errandOf(call).shell : { cwd: "", harnesses: [] };
+      return { name, scope, errands, cwd, harnesses, expiresAt: session?.expires_at ?? null };
     },
   }),
   route({
     method: "post",
     path: "/browser-session/end",
     summary: "Revoke the caller's browser token",
-    handle({ home, http }) {
-      revokeGrant(home, "token", bearerOf(http));
-      return {};
-    },
+    needs: "viewer",
+    handle: (call) => endSessions(call, call.caller.session?.id).then(() => ({})),
   }),
   route({
-    method: "post",
+    ...ERRAND,
     path: "/launches",
     summary: "Make an issue as `bulldog run` does, or a chat if no repository is given",
     input: launchRequest,
     handle: (call) => launch(errandOf(call), call.input),
   }),
   route({
-    method: "post",
+    ...ERRAND,
     path: "/launches/demo",
     summary: "Start the demo",
     handle: (call) => launchDemo(errandOf(call)),
   }),
   route({
-    method: "post",
+    ...ERRAND,
     path: "/issues/:id/relaunch",
     summary: "Start an issue again as `bulldog retry` does, with fresh keys and variables from the browser's shell",
     input: relaunchRequest,
@@ -95,7 +99,7 @@ export const consoleRoutes: Route[] = [
     },
   }),
   route({
-    method: "post",
+    ...ERRAND,
     path: "/issues/:id/merge",
     summary: "Merge an issue's work into the user's working tree, as `bulldog merge` does",
     input: z.strictObject({ force: z.boolean().optional() }),

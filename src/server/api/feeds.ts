@@ -4,7 +4,7 @@ import * as z from "zod";
 import { deferred } from "../../protocol/deferred.ts";
 import type { IssueRow } from "../../protocol/views.ts";
 import { MAX_EVENT_PAGE, mayGoOn, readEventsUpTo } from "../../store/events.ts";
-import { findIssue } from "../../store/rows.ts";
+import { findIssue, hasIssue } from "../../store/rows.ts";
 import { listRuns } from "../../store/runs.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { type Call, queryNumber, type Route, route } from "./route.ts";
@@ -34,6 +34,7 @@ async function followIssues({ db, changes, companyId }: Call<unknown>, feed: Fee
       woken = deferred();
       for (const id of [...changed]) {
         changed.delete(id);
+        if (!(await hasIssue(db, companyId, id))) continue;
         const { spec: _, summary: _s, runs: _r, verdict: _v, ...row } = await loadIssueView(db, companyId, id);
         await send([row]);
       }

@@ -1,34 +1,51 @@
 // Who may ask. An agent can reach loopback, and so can any page in the user's browser.
-import { createHash, timingSafeEqual } from "node:crypto";
 import type { Context as HonoContext, MiddlewareHandler } from "hono";
-import type { Home } from "../../host/home.ts";
+import { isLoopback } from "../../host/address.ts";
+import { VERSION } from "../../host/install.ts";
+import type { TokenScope } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { findGrant } from "../browser-sessions.ts";
+import { findSession } from "../../store/browser-sessions.ts";
+import { now, type Row } from "../../store/tables.ts";
+import { findToken, findTokenById, hashSecret } from "../../store/tokens.ts";
+import { endSessions } from "../browser-sessions.ts";
+import type { ApiContext, Route } from "./route.ts";
+
+export interface Caller {
+  companyId: string;
+  scope: TokenScope;
+  /** The token's name and id. The local operator's has neither. */
+  name?: string;
+  tokenId: string | null;
+  /** An operator of the default company, who looks after the server itself. */
+  isAdmin: boolean;
+  /** Set for a browser, which acts for the token that let it in. */
+  session?: Row<"browser_sessions">;
+}
 
 declare module "hono" {
   interface ContextVariableMap {
+    caller: Caller;
     /** For a stream, which can outlast the token that opened it. */
-    isAdmitted(): boolean;
+    isAdmitted(): Promise<boolean>;
   }
 }
-
-/** Any port will do, so that the console works through a forwarded one. */
-const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
-
-const hash = (text: string): Buffer => createHash("sha256").update(text).digest();
 
 export const bearerOf = (http: HonoContext): string =>
   /^Bearer (.+)$/.exec(http.req.header("authorization") ?? "")?.[1] ?? "";
 
 /** Refuses a name that was rebound to this machine, and a page from anywhere else, another local port included. */
-export const requireOwnOrigin: MiddlewareHandler = (http, next) => {
-  const { host = "", origin } = http.req.header();
-  if (!LOOPBACK_HOST.test(host))
-    throw new BulldogError("forbidden", "The server answers only as 127.0.0.1 or localhost.");
-  if (origin !== undefined && origin !== `http://${host}`)
-    throw new BulldogError("forbidden", "The server takes no request from a page of another origin.");
-  return next();
-};
+export function requireOwnOrigin({ publicUrl }: ApiContext): MiddlewareHandler {
+  const publicName = publicUrl && new URL(publicUrl).hostname;
+  return (http, next) => {
+    const { host = "", origin, "x-forwarded-proto": scheme } = http.req.header();
+    const isLocal = isLoopback(host);
+    if (!isLocal && (host.toLowerCase().replace(/:\d+$/, "") !== publicName || scheme === "http"))
+      throw new BulldogError("forbidden", `The server answers only as ${publicUrl ?? "127.0.0.1 or localhost"}.`);
+    if (origin !== undefined && ![publicUrl, `https://${host}`, isLocal && `http://${host}`].includes(origin))
+      throw new BulldogError("forbidden", "The server takes no request from a page of another origin.");
+    return next();
+  };
+}
 
 /** A form cannot send JSON, and a script of another origin must ask first. */
 export const requireJson: MiddlewareHandler = (http, next) => {
@@ -37,18 +54,58 @@ export const requireJson: MiddlewareHandler = (http, next) => {
   return next();
 };
 
-/** Admits the operator's token and a browser's. A one-time code is good for its exchange alone. */
-export function requireToken(home: Home, operatorToken: string): MiddlewareHandler {
-  const expected = hash(operatorToken);
-  return (http, next) => {
-    const bearer = bearerOf(http);
-    const kind = http.req.path === "/api/browser-tokens" ? "code" : "token";
-    const isAdmitted = (): boolean => timingSafeEqual(hash(bearer), expected) || Boolean(findGrant(home, kind, bearer));
-    http.set("isAdmitted", isAdmitted);
-    if (isAdmitted()) return next();
-    throw new BulldogError(
-      "unauthorized",
-      "A bearer token is needed. `bulldog token` prints it, and `bulldog open` gives a browser one.",
+const releaseOf = (version: string): string => version.split(".", 2).join(".");
+
+/** A CLI on another machine says which version it is. Patch releases work together. */
+export const requireSameRelease: MiddlewareHandler = (http, next) => {
+  const theirs = http.req.header("bulldog-version") ?? VERSION;
+  if (releaseOf(theirs) === releaseOf(VERSION)) return next();
+  const message = `The server is Bulldog ${VERSION}, and this is ${theirs}. Run \`npm install -g bulldog-runner@${VERSION}\`.`;
+  throw new BulldogError("version_mismatch", message);
+};
+
+/** Admits a token and a browser's. A one-time code is good for its exchange alone. A team server has no `localToken`. */
+export function requireToken(context: ApiContext, localToken: string | undefined): MiddlewareHandler {
+  const { db, companyId } = context;
+  const localHash = localToken && hashSecret(localToken);
+  const local: Caller | undefined = localToken
+    ? { companyId, scope: "operator", tokenId: null, isAdmin: true }
+    : undefined;
+
+  async function identify(bearer: string, kind: "code" | "token"): Promise<Caller | undefined> {
+    if (hashSecret(bearer) === localHash) return local;
+    const own = await findToken(db, bearer);
+    const session = own ? undefined : await findSession(db, bearer);
+    if (session && session.expires_at <= now()) return void (await endSessions(context));
+    if (!own && session?.kind !== kind) return undefined;
+    if (session?.token_id === null) return local && { ...local, session };
+    const token = session?.token_id ? await findTokenById(db, session.token_id) : own;
+    const isAdmin = token?.companyId === companyId && token.scope === "operator";
+    return (
+      token && { companyId: token.companyId, scope: token.scope, name: token.name, tokenId: token.id, isAdmin, session }
     );
+  }
+
+  return async (http, next) => {
+    const find = identify.bind(null, bearerOf(http), http.req.path === "/api/browser-tokens" ? "code" : "token");
+    const caller = await find();
+    if (!caller) {
+      const message = `The bearer token is missing, unknown or revoked. \`bulldog token${local ? "` prints" : " create` makes"} one, and \`bulldog open\` gives a browser one.`;
+      throw new BulldogError("unauthorized", message);
+    }
+    http.set("caller", caller);
+    http.set("isAdmitted", async () => Boolean(await find()));
+    return next();
   };
+}
+
+export function requireScope({ method, needs, localOnly }: Route, caller: Caller, isTeam: boolean): void {
+  const refuse = (message: string): never => {
+    throw new BulldogError("forbidden", message);
+  };
+  if (caller.scope === "runner") refuse("A runner's token only connects a runner. Use an operator's or a viewer's.");
+  if (localOnly && isTeam) refuse("A team server has no repository or shell of yours. Do this with the CLI.");
+  if (needs === "admin" && !caller.isAdmin) refuse("This takes the token of an operator of the default company.");
+  if (caller.scope === "viewer" && (needs ?? (method === "get" ? "viewer" : "operator")) !== "viewer")
+    refuse("A viewer's token can only look. This takes an operator's.");
 }

@@ -5,17 +5,21 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
 import type { ServerStatus } from "../../protocol/views.ts";
 import type { Context } from "../context.ts";
+import { type Caller, requireScope } from "./guard.ts";
 import { screenInput } from "./screen.ts";
 
 export interface ApiContext extends Context {
-  /** The company that the caller's token belongs to. */
+  /** The default company. In a `Call` it is the caller's. */
   companyId: string;
-  status(): Promise<ServerStatus>;
+  publicUrl?: string;
+  isTeam: boolean;
+  status(companyId: string): Promise<ServerStatus>;
   runner: { drain(): void; revoke(): Promise<void> };
 }
 
 /** What a handler gets: the path's `:id`, and its query (for GET) or body (for POST), already checked. */
 export interface Call<Input> extends ApiContext {
+  caller: Caller;
   id: string;
   input: Input;
   http: HonoContext;
@@ -26,6 +30,10 @@ export interface Route<Input = unknown> {
   method: "get" | "post";
   path: string;
   summary: string;
+  /** By default a GET needs a viewer, and a POST an operator. An admin is an operator of the default company. */
+  needs?: "viewer" | "operator" | "admin";
+  /** It works on the user's own machine, so a team server refuses it. */
+  localOnly?: boolean;
   input?: z.ZodType<Input>;
   /** The media type, if it is not JSON. */
   produces?: string;
@@ -50,13 +58,18 @@ async function readBody(http: HonoContext): Promise<unknown> {
   }
 }
 
-export async function serveRoute(definition: Route, context: ApiContext, http: HonoContext): Promise<Response> {
+export async function serveRoute(definition: Route, server: ApiContext, http: HonoContext): Promise<Response> {
+  const caller = http.get("caller");
+  requireScope(definition, caller, server.isTeam);
+  const context = { ...server, companyId: caller.companyId };
   const given = definition.method === "get" ? http.req.query() : await readBody(http);
   const parsed = definition.input?.safeParse(given);
   if (parsed?.error) throw new BulldogError("bad_request", describeInvalid(parsed.error));
   const id = http.req.param("id") ?? "";
   const isAboutIssue = definition.method !== "get" && definition.path.startsWith("/issues/:id");
   const input = parsed && isAboutIssue ? await screenInput(context, id, parsed.data as object) : parsed?.data;
-  const answer = await definition.handle({ ...context, id, input, http });
+  // A team server keeps the names of variables and never their values.
+  if (server.isTeam && (input as { variables?: object })?.variables) Object.assign(input as object, { variables: {} });
+  const answer = await definition.handle({ ...context, caller, id, input, http });
   return answer instanceof Response ? answer : http.json(answer as object);
 }

@@ -15,6 +15,7 @@ import { type Call, type Route, route } from "./route.ts";
 
 const PAGE = 500;
 const HEARTBEAT_MS = 15_000;
+const RECHECK_MS = 1000;
 const CURSOR = /^(\d{1,9}):(\d{1,15})$/;
 
 /** The number of a run, and the last `seq` of it that the client has. */
@@ -39,9 +40,16 @@ export function serveFeed(http: HonoContext, send: (feed: Feed) => Promise<void>
   http.header("content-type", "text/event-stream");
   http.header("cache-control", "no-store");
   return stream(http, async (feed) => {
-    const heartbeat = setInterval(() => (http.get("isAdmitted")() ? feed.write(":\n\n") : feed.abort()), HEARTBEAT_MS);
+    const heartbeat = setInterval(() => feed.write(":\n\n"), HEARTBEAT_MS);
+    // A token may be revoked on any replica. While the database is away, a stream has nothing to send anyway.
+    const recheck = async (): Promise<unknown> =>
+      (await http
+        .get("isAdmitted")()
+        .catch(() => true)) || feed.abort();
+    const guard = setInterval(recheck, RECHECK_MS);
     await send(feed).catch((error) => log("A live stream ended", error));
     clearInterval(heartbeat);
+    clearInterval(guard);
   });
 }
 

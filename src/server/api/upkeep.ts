@@ -14,15 +14,17 @@ export const upkeepRoutes: Route[] = [
     method: "post",
     path: "/drain",
     summary: "Start no more runs, and stop the server once those under way have ended",
+    needs: "admin",
     handle(call) {
       call.runner.drain();
-      return call.status();
+      return call.status(call.companyId);
     },
   }),
   route({
     method: "post",
     path: "/runner/revoke",
     summary: "Revoke the runner's lease. It suspends its runs and exits, and a new runner takes them up",
-    handle: (call) => call.runner.revoke().then(call.status),
+    needs: "admin",
+    handle: (call) => call.runner.revoke().then(() => call.status(call.companyId)),
   }),
 ];

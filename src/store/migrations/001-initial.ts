@@ -1,3 +1,4 @@
+import * as access from "./001-access.ts";
 import * as authority from "./001-authority.ts";
 import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
 import * as races from "./001-races.ts";
@@ -177,6 +178,7 @@ export const statements: string[] = [
     decision_id text REFERENCES status_decisions, ${OWNER_EXISTS})`,
   "CREATE INDEX finalizations_open ON native_run_finalizations (run_id) WHERE phase NOT IN ('committed', 'terminal_failure')",
   "CREATE INDEX effects_pending ON status_decision_effects (issue_id) WHERE delivery_state = 'pending'",
+  ...access.statements,
   ...authority.statements,
   ...tools.statements,
   ...spend.statements,
