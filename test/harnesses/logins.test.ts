@@ -106,7 +106,11 @@ describe.runIf(HARNESSES)("a subscription login", () => {
     mkdirSync(HOME, { recursive: true });
     writeFiles(join(root, "user"), { [LOGINS[harness][0]]: JSON.stringify(login) });
     const { command, env } = targetOf(harness);
-    const launch = { agent: { harness }, place: { env: { ...env, HOME } }, login: { HOME: join(root, "user") } };
+    const launch = {
+      agent: { harness, command: [] },
+      place: { env: { ...env, HOME } },
+      login: { HOME: join(root, "user") },
+    };
     const { inHome, leave } = await enterHome(launch, new Home(join(root, "state")));
     onTestFinished(leave);
     const options = { env: { ...inHome.place.env, OPENCODE_DISABLE_MODELS_FETCH: "1" }, cwd: root, encoding: "utf8" };

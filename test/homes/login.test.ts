@@ -25,7 +25,11 @@ function machine(harness, variables = {}) {
     fs.mkdirSync(HOME, { recursive: true });
     const confinement = { writable: [], hidden: [], readable: [] };
     const place = { cwd: root, env: { HOME, ...env }, confinement, redactor: new Redactor() };
-    const launch = { agent: { harness, ...agent }, place, login: { HOME: join(root, "user"), ...variables } };
+    const launch = {
+      agent: { harness, command: [], ...agent },
+      place,
+      login: { HOME: join(root, "user"), ...variables },
+    };
     const { inHome, leave } = await enterHome(launch, new Home(join(root, "state")));
     let left = null;
     const close = () => (left ??= leave());

@@ -6,10 +6,11 @@ import { dirname, join, resolve } from "node:path";
 import { Home } from "../../host/home.ts";
 import type { Place } from "../../host/launch.ts";
 import { pickVariables } from "../../host/variables.ts";
-import { BulldogError } from "../../protocol/errors.ts";
+import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import type { AgentSpec, Variables } from "../../protocol/issue.ts";
 import { closingWith } from "../closing.ts";
 import { type Driver, findHarness, type HarnessLaunch } from "../harnesses.ts";
+import { openCache, type StartCache } from "./cache.ts";
 import { makeFolders, remove, replace } from "./files.ts";
 import { type Document, fileStore, findLogin, harnessFolder, type LoginStore, readLogin, secretsOf } from "./login.ts";
 import { keepInStep } from "./mirror.ts";
@@ -153,13 +154,22 @@ function bypassProxy(env: Variables): Variables {
   return { NO_PROXY: hosts, no_proxy: hosts };
 }
 
-function enter({ agent, place, login }: HarnessLaunch, profile: HomeProfile | undefined, opened: OpenHome): Place {
+function enter(
+  { agent, place, login }: HarnessLaunch,
+  profile: HomeProfile | undefined,
+  opened: OpenHome,
+  cache?: StartCache,
+): Place {
   const keys = pickVariables(login, keysFor(agent, profile, opened.login));
   const { confinement } = place;
   return {
     ...place,
-    env: { ...profile?.env, ...keys, ...place.env, ...bypassProxy(place.env), ...opened.env },
-    confinement: confinement && { ...confinement, writable: [...confinement.writable, ...opened.writable] },
+    env: { ...profile?.env, ...cache?.env, ...keys, ...place.env, ...bypassProxy(place.env), ...opened.env },
+    confinement: confinement && {
+      hidden: confinement.hidden,
+      writable: [...confinement.writable, ...opened.writable],
+      readable: confinement.readable.concat(cache?.folder ?? []),
+    },
   };
 }
 
@@ -167,12 +177,13 @@ function enter({ agent, place, login }: HarnessLaunch, profile: HomeProfile | un
 export async function enterHome(
   launch: HarnessLaunch,
   home: Home,
-): Promise<{ inHome: HarnessLaunch; leave(): Promise<void> }> {
+): Promise<{ inHome: HarnessLaunch; cache?: StartCache; leave(): Promise<void> }> {
   const profile = homeProfile(launch.agent.harness);
+  const cache = profile && (await openCache(launch, profile, home));
   const opened: OpenHome = profile ? await openHome(launch, profile, home) : { env: {}, writable: [] };
   hide(launch, opened.login);
-  const inHome = { ...launch, place: enter(launch, profile, opened), usesLogin: opened.login !== undefined };
-  return { inHome, leave: async () => opened.close?.() };
+  const inHome = { ...launch, place: enter(launch, profile, opened, cache), usesLogin: opened.login !== undefined };
+  return { inHome, cache, leave: async () => opened.close?.() };
 }
 
 /** The same driver, started in its harness's home, with the login or the provider's keys in place. */
@@ -180,8 +191,11 @@ export function withHome(driver: Driver, home: Home = new Home()): Driver {
   return (launch) => ({
     kind: driver(launch).kind,
     async openSession(input) {
-      const { inHome, leave } = await enterHome(launch, home);
-      return closingWith(() => driver(inHome).openSession(input), leave);
+      const { inHome, cache, leave } = await enterHome(launch, home);
+      return closingWith(() => driver(inHome).openSession(input), leave).catch((error) => {
+        if (toFailure(error).code === "harness_exited") cache?.expire();
+        throw error;
+      });
     },
   });
 }

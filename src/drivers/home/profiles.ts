@@ -39,11 +39,14 @@ export interface HomeProfile {
   /** JSON files in the harness's folder that Bulldog owns. */
   settings?(usesLogin: boolean): Record<string, object>;
   login: LoginProfile;
+  /** The variables that name its start-up caches, and the arguments with which it fills them and exits. */
+  cache?: { variables: readonly string[]; args: readonly string[] };
   /** Serves many providers, so a login to one says nothing about the keys for the others. */
   manyProviders?: true;
 }
 
 const PROVIDER_TOKENS = ["access", "refresh", "expires"];
+const NODE_CACHE = { variables: ["NODE_COMPILE_CACHE"], args: ["--version"] };
 
 const HOMES: Record<string, HomeProfile> = {
   codex: {
@@ -63,6 +66,7 @@ const HOMES: Record<string, HomeProfile> = {
     clears: [".claude/settings.json"],
     also: [".claude.json", "Library/Keychains"],
     env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1" },
+    cache: NODE_CACHE,
     login: {
       file: ".credentials.json",
       reach: { variable: "CLAUDE_SECURESTORAGE_CONFIG_DIR" },
@@ -98,6 +102,7 @@ const HOMES: Record<string, HomeProfile> = {
     clears: [".gemini/policies", ".gemini/extensions", ".gemini/.env"],
     // Without trust, Gemini skips MCP servers and runs the turn anyway.
     env: { GEMINI_CLI_NO_RELAUNCH: "true", GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    cache: NODE_CACHE,
     settings: (usesLogin) => ({
       "settings.json": {
         security: { auth: { selectedType: usesLogin ? "oauth-personal" : "gemini-api-key" } },
@@ -118,6 +123,7 @@ const HOMES: Record<string, HomeProfile> = {
     base: ".pi/agent",
     clears: ["settings.json", "models.json", "mcp.json", "extensions"].map((name) => `.pi/agent/${name}`),
     env: { PI_OFFLINE: "1", PI_TELEMETRY: "0" },
+    cache: NODE_CACHE,
     login: { file: "auth.json", reach: "link", renews: PROVIDER_TOKENS, args: [] },
     manyProviders: true,
   },
@@ -127,6 +133,8 @@ const HOMES: Record<string, HomeProfile> = {
     clears: ["settings.json", "mcp-config.json", "permissions-config.json"].map((name) => `.copilot/${name}`),
     also: ["Library/Keychains"],
     env: { COPILOT_AUTO_UPDATE: "false" },
+    // It would unpack 240 MB into each issue's home.
+    cache: { variables: ["NODE_COMPILE_CACHE", "COPILOT_PKG_CACHE_HOME"], args: ["--acp", "--no-auto-update"] },
     login: {
       file: "config.json",
       reach: "copy",
