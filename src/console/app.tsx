@@ -109,8 +109,8 @@ export function App(): ReactNode {
       <main>
         {connection === "lost" && (
           <p className="banner" role="alert">
-            The server is not answering. Your draft is kept, and this page catches up once any <code>bulldog</code>{" "}
-            command starts it.
+            The server is not answering. Your draft is kept, and this page catches up once it is back. Any{" "}
+            <code>bulldog</code> command starts a local one.
           </p>
         )}
         <Problem error={error} />

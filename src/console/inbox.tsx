@@ -3,6 +3,7 @@ import { Link, useLocation, useSearchParams } from "wouter";
 import { type IssueRow, isSettled } from "../client/index.ts";
 import { Problem, plain, useAction, useNow } from "../client/react/index.ts";
 import { spaced, stateOf } from "../protocol/wording.ts";
+import { InTerminal, useErrands } from "./errands.tsx";
 import { focusOn, useKeys } from "./keys.ts";
 import { ago, Button, Empty, Header, Status, useList } from "./ui.tsx";
 
@@ -36,6 +37,13 @@ function Welcome({ onNew }: { onNew(): void }): ReactNode {
       const { key, notes } = await client.launchDemo();
       go(`/issues/${key}`, { state: { notes } });
     });
+  if (useErrands() === false) {
+    return (
+      <Empty title="No issues yet">
+        <InTerminal command="run" />
+      </Empty>
+    );
+  }
   return (
     <Empty title="No issues yet">
       <p>

@@ -2,6 +2,7 @@ import type { ComponentProps, ReactNode, SubmitEvent } from "react";
 import { useLocation } from "wouter";
 import type { LaunchRequest } from "../client/index.ts";
 import { Problem, useAction, useDraft, useQuery } from "../client/react/index.ts";
+import { InTerminal } from "./errands.tsx";
 import { Button, Dialog } from "./ui.tsx";
 
 type Fields = Record<string, string>;
@@ -101,6 +102,13 @@ export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose():
       go(`/issues/${key}`, { state: { notes } });
     });
   };
+  if (session?.errands === false) {
+    return (
+      <Dialog title={`New ${kind}`} onClose={onClose}>
+        <InTerminal command="run" />
+      </Dialog>
+    );
+  }
   return (
     <Dialog title={`New ${kind}`} onClose={onClose}>
       <form className="form" onSubmit={onSubmit}>

@@ -128,6 +128,8 @@ export async function act(
   const { db } = context;
   const { id } = await findIssue(db, companyId, name);
   const { status } = await intervene(context, id, async (held) => {
+    if (request.by)
+      await logActivity(held.db, ownerOf(held.issue), "board", "person.acted", { action, by: request.by });
     await perform(held, action, request);
     refreshVariables(held, request.variables);
     return held.issue;

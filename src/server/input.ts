@@ -30,7 +30,7 @@ import { refuse } from "./review.ts";
 const RECEIPT_WAIT_MS = 5000;
 const RECEIPT_POLL_MS = 10;
 
-export const written = (text: string): string => `A person wrote:\n${text}`;
+export const written = (text: string, by = "A person"): string => `${by} wrote:\n${text}`;
 
 /** A person may well speak from another shell, so what that one lacks keeps its stored value. */
 function updated({ home }: Context, issueId: string, given: Variables | undefined): Variables | undefined {
@@ -76,12 +76,12 @@ export async function say(
   context: Context,
   companyId: string,
   name: string,
-  { text, queue, variables }: SayRequest,
+  { text, queue, variables, by }: SayRequest & { by?: string },
 ): Promise<InputReceipt> {
   const { id } = await findIssue(context.db, companyId, name);
   const messageId = await intervene(context, id, async (held) => {
     await requireListener(held);
-    const posted = await post(held, written(text), { isHeld: queue });
+    const posted = await post(held, written(text, by), { isHeld: queue });
     const waitsOn = (await livePaths(held.db, "issue_id", id)).get(id)?.kind;
     if (waitsOn !== "interaction" && waitsOn !== "dependency" && (await isWaiting(held)))
       await arbitrate(held, { kind: "board_user", action: "retry" });
@@ -95,13 +95,13 @@ export async function interrupt(
   context: Context,
   companyId: string,
   name: string,
-  { text }: InterruptRequest,
+  { text, by }: InterruptRequest & { by?: string },
 ): Promise<InputReceipt> {
   const { id } = await findIssue(context.db, companyId, name);
   const messageId = await intervene(context, id, async (held) => {
     await requireListener(held);
     if (!(await isLive(held)) || held.run?.cancel_scope) refuse(held.issue, "No turn is under way.");
-    const posted = text === undefined ? undefined : await post(held, written(text), { isHeld: true });
+    const posted = text === undefined ? undefined : await post(held, written(text, by), { isHeld: true });
     await arbitrate(held, { kind: "board_user", action: "cancel", scope: "turn" });
     return posted;
   });

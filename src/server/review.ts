@@ -55,7 +55,9 @@ export async function judge(
     return;
   }
   const open = approvals.filter(isAnswerable);
-  const approval = named ?? open.find((each) => toInteractionView(each).owner === (by ?? BOARD)) ?? open[0];
+  const addressedTo = (owner?: string): Row<"interactions"> | undefined =>
+    open.find((each) => toInteractionView(each).owner === owner);
+  const approval = named ?? addressedTo(by) ?? addressedTo(BOARD) ?? open[0];
   if (approval) return settle(held, approval, answer);
   if (action === "approve" && issue.basis === "reviewed") return;
   const wait = issue.checkout_run_id

@@ -13,6 +13,9 @@ import { awaitDependencies, queueWake } from "./waits.ts";
 /** No vowels and no look-alikes, so that a key is easy to type and spells nothing. */
 const KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz";
 
+/** The same everywhere, so that a history keeps its ids when it is copied to a team server. */
+const DEFAULT_COMPANY_ID = "00000000-0000-4000-8000-000000000001";
+
 function randomKey(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(6)), (byte) => KEY_ALPHABET[byte % KEY_ALPHABET.length]).join(
     "",
@@ -21,7 +24,7 @@ function randomKey(): string {
 
 /** Returns the id of the company that a new installation starts with. */
 export async function ensureDefaultCompany(db: Db): Promise<string> {
-  const company = { id: crypto.randomUUID(), name: "default", created_at: now() };
+  const company = { id: DEFAULT_COMPANY_ID, name: "default", created_at: now() };
   await db
     .insertInto("companies")
     .values(company)

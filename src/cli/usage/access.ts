@@ -46,4 +46,12 @@ export function addAccess(program: Command): void {
     ),
   ];
   for (const each of commands) each.addOption(database(DIRECT));
+  define(program, "copy", {
+    usage: "copy",
+    does: "copy this machine's history into a team server's database",
+    example: "copy --database-url postgres://bulldog@db.example.com/bulldog",
+    from: () => import("../commands/copy.ts"),
+  })
+    .addOption(database("the PostgreSQL database to copy to").makeOptionMandatory())
+    .option("--company <name>", "the company that takes it, which is made if need be", "default");
 }

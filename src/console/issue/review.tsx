@@ -2,6 +2,7 @@ import { createElement, type ReactNode, useEffect, useState } from "react";
 import type { IssueView, MergeOutcome } from "../../client/index.ts";
 import { addressee, Problem, uncoloured, useAction, useDraft, useQuery } from "../../client/react/index.ts";
 import { describeMerge } from "../../protocol/wording.ts";
+import { InTerminal, startAgain, useErrands } from "../errands.tsx";
 import { useKeys } from "../keys.ts";
 import { Button, Empty, useList } from "../ui.tsx";
 import { type Diff, type DiffFile, type DiffLine, loadDiff } from "./diff.ts";
@@ -83,12 +84,13 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
   const [comment, setComment] = useDraft(`review-${id}`);
   const [merged, setMerged] = useState<MergeOutcome>();
   const action = useAction();
+  const errands = useErrands();
   const { title, reason } = nextStep(issue);
   const isInReview = path?.kind === "review";
   const { by, suffix } = addressee(isInReview ? path.owner : undefined);
   const requestChanges = (): unknown =>
     action.run(async (client) => {
-      await (isInReview ? client.act(id, "reject", { message: comment, by }) : client.relaunch(id, comment));
+      await (isInReview ? client.act(id, "reject", { message: comment, by }) : startAgain(client, id, comment));
       setComment("");
     });
   return (
@@ -103,6 +105,7 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
         )}
       </p>
       <Problem error={action.error} />
+      {status === "done" && summary.branch && errands === false && <InTerminal command={`merge ${issue.key}`} />}
       {(isInReview || status === "done") && (
         <div className="bd-actions">
           <textarea
@@ -121,7 +124,7 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
               Approve{suffix}
             </Button>
           )}
-          {!isInReview && summary.branch && (
+          {!isInReview && summary.branch && errands && (
             <Button
               isPrimary
               disabled={Boolean(merged)}

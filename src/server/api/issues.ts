@@ -8,7 +8,7 @@ import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { type Action, act, openIssue } from "../actions.ts";
 import { openRace, viewRace } from "../races.ts";
-import { queryNumber, type Route, route } from "./route.ts";
+import { queryNumber, type Route, route, signed } from "./route.ts";
 import { screenSpec } from "./screen.ts";
 import { issueStream } from "./stream.ts";
 
@@ -93,7 +93,7 @@ export const issueRoutes: Route[] = [
       path: `/issues/:id/${action}`,
       summary,
       input: actionRequest,
-      handle: (call) => act(call, call.companyId, call.id, action as Action, call.input),
+      handle: (call) => act(call, call.companyId, call.id, action as Action, signed(call)),
     }),
   ),
 ];

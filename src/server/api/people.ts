@@ -5,7 +5,7 @@ import { listInteractions, toInteractionView } from "../../store/interactions.ts
 import { loadNotes, readDeliverable, readDocument } from "../../store/notes.ts";
 import { findIssue } from "../../store/rows.ts";
 import { answer, interrupt, say } from "../input.ts";
-import { type Call, type Route, route } from "./route.ts";
+import { type Call, type Route, route, signed } from "./route.ts";
 
 const issueId = async ({ db, companyId, id }: Call<unknown>): Promise<string> =>
   (await findIssue(db, companyId, id)).id;
@@ -16,14 +16,14 @@ export const peopleRoutes: Route[] = [
     path: "/issues/:id/say",
     summary: "Send the agent a message. The receipt says whether it steered the turn or is queued",
     input: sayRequest,
-    handle: (call) => say(call, call.companyId, call.id, call.input),
+    handle: (call) => say(call, call.companyId, call.id, signed(call)),
   }),
   route({
     method: "post",
     path: "/issues/:id/interrupt",
     summary: "End the agent's turn. The next starts with `text`, or waits for a message",
     input: interruptRequest,
-    handle: (call) => interrupt(call, call.companyId, call.id, call.input),
+    handle: (call) => interrupt(call, call.companyId, call.id, signed(call)),
   }),
   route({
     method: "get",
@@ -37,7 +37,7 @@ export const peopleRoutes: Route[] = [
     path: "/issues/:id/answer",
     summary: "Answer a request, once, with the choices that it offers",
     input: answerRequest,
-    handle: (call) => answer(call, call.companyId, call.id, call.input),
+    handle: (call) => answer(call, call.companyId, call.id, signed(call)),
   }),
   route({
     method: "get",

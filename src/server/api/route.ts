@@ -43,6 +43,13 @@ export interface Route<Input = unknown> {
 
 export const route = <Input>(definition: Route<Input>): Route => definition;
 
+/** A named token speaks for itself. Only the local operator's word is taken for who is asking. */
+export function signed<Input extends object>({ caller: { name }, input }: Call<Input>): Input & { by?: string } {
+  const { by = name } = input as { by?: string };
+  if (name === undefined || by === name) return { ...input, by };
+  throw new BulldogError("forbidden", `This token is ${name}'s, and cannot act as ${by}. Use a token of that name.`);
+}
+
 export const queryNumber = (fallback: number): z.ZodType<number> => z.coerce.number().int().min(0).default(fallback);
 
 async function readBody(http: HonoContext): Promise<unknown> {

@@ -1,0 +1,21 @@
+import type { ReactNode } from "react";
+import type { BulldogClient, IssueView } from "../client/index.ts";
+import { useQuery } from "../client/react/index.ts";
+
+/** Whether the server can launch and merge in the user's repository. Undefined until it has said. */
+export const useErrands = (): boolean | undefined => useQuery((client) => client.browserSession()).data?.errands;
+
+/** Stands in for an errand that the server cannot run. */
+export function InTerminal({ command }: { command: string }): ReactNode {
+  return (
+    <p>
+      This server cannot reach your repository. Run <code>bulldog {command}</code> there.
+    </p>
+  );
+}
+
+/** Where the server has no shell to take fresh values from, the issue's runner has its own. */
+export async function startAgain(client: BulldogClient, id: string, message?: string): Promise<IssueView> {
+  const { errands } = await client.browserSession();
+  return errands ? client.relaunch(id, message) : client.act(id, "retry", { message });
+}
