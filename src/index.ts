@@ -1,6 +1,7 @@
 export { createAcpBackend } from "./drivers/acp/backend.ts";
 export { createCodexBackend } from "./drivers/codex/backend.ts";
-export type { HarnessLaunch } from "./drivers/harnesses.ts";
+export type { Driver, HarnessLaunch } from "./drivers/harnesses.ts";
+export { type Child, launch, type Place } from "./host/launch.ts";
 export type * from "./protocol/backend.ts";
 export { canonicalJson, digest } from "./protocol/canonical.ts";
 export type { EventDraft } from "./protocol/draft.ts";
@@ -22,4 +23,5 @@ export * from "./protocol/prp/usage.ts";
 export * from "./protocol/reducer.ts";
 export * from "./protocol/replay.ts";
 export type { RunIdentity, SessionInput } from "./protocol/run-input.ts";
+export { denial, type Grant, TOOLS, type ToolCall, type ToolResult } from "./protocol/tools.ts";
 export { type ExecuteSessionOptions, executeSession } from "./runner/runtime.ts";

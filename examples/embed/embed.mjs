@@ -1,28 +1,9 @@
-// Runs one session with no server: the runtime writes to a port of this program's own, which prints as it goes.
+// Runs one session with no server: the runtime writes to the in-memory port, and the program prints what it kept.
 // The backend stands in for a model. `createAcpBackend` and `createCodexBackend` give real ones.
-import { executeSession, SessionReducer } from "bulldog-runner";
+import { executeSession } from "bulldog-runner";
+import { createMemoryControlPlane } from "bulldog-runner/testing";
 
-const log = [];
-const reducer = new SessionReducer();
-
-const port = {
-  async openRun({ identity }) {
-    console.log(`Opened ${identity.runId}`);
-  },
-  appendEvent: (event) => port.appendEvents([event]),
-  async appendEvents(events) {
-    const fresh = events.filter((event) => reducer.apply(event));
-    log.push(...fresh);
-    for (const { sourceSeq, eventType } of fresh) console.log(`${sourceSeq} ${eventType}`);
-    return { highestContiguousSourceSeq: log.length, disposition: fresh.length > 0 ? "committed" : "duplicate" };
-  },
-  async replayEvents({ afterSourceSeq, limit }) {
-    return { events: log.slice(afterSourceSeq, afterSourceSeq + limit), highestContiguousSourceSeq: log.length };
-  },
-  async completeRun({ terminal, result }) {
-    console.log(`The run ${terminal.runTerminalState}. The agent reported: ${result?.summary}`);
-  },
-};
+const port = createMemoryControlPlane();
 
 /** An agent reports through the MCP server that the runtime offers it. */
 async function finish({ url, token }, summary) {
@@ -68,3 +49,8 @@ await executeSession({
     tokensLeft: 100_000,
   },
 });
+
+const { events, completions } = port.snapshot();
+for (const { seq, eventType } of events) console.log(`${seq} ${eventType}`);
+const [{ terminal, result }] = completions;
+console.log(`The run ${terminal.runTerminalState}. The agent reported: ${result?.summary}`);

@@ -5,12 +5,11 @@ import { BulldogError } from "../protocol/errors.ts";
 import type { AppendReceipt } from "../protocol/port.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { projectEvents } from "./projection.ts";
-import { bindingMismatch, lockBoundRun, type RunBinding } from "./rows.ts";
-import { addSource } from "./runs.ts";
+import { bindingMismatch, CONTROL_PLANE_SOURCE, contiguousAfter, freshRecords, requireBound, runClosed } from "../protocol/port-rules.ts";
+import { lockBoundRun, type RunBinding } from "./rows.ts";
+import { addSource, identityOf } from "./runs.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
-export const CONTROL_PLANE_SOURCE = "control-plane";
-const MAX_EVENT_CHARACTERS = 2_000_000;
 const ROWS_PER_INSERT = 500;
 
 type EventRow = Row<"run_events">;
@@ -49,42 +48,17 @@ async function storedTwins(tx: Db, rows: EventRow[]): Promise<EventRow[]> {
   return twins;
 }
 
-/** Drops identical repeats, and refuses an id or a source number that comes back with other content. */
-function withoutRepeats(rows: EventRow[], twins: EventRow[], sourceInstanceId: string): EventRow[] {
-  const known = new Map<string | number, string>();
-  const remember = (row: EventRow): void => {
-    known.set(row.source_event_id, row.event_json);
-    if (row.source_instance_id === sourceInstanceId) known.set(row.source_seq, row.event_json);
-  };
-  twins.forEach(remember);
-  return rows.filter((row) => {
-    const before = known.get(row.source_event_id) ?? known.get(row.source_seq);
-    if (before !== undefined && before !== row.event_json) {
-      throw new BulldogError(
-        "native_event_replay_conflict",
-        `Event ${row.source_event_id} was already stored with other content.`,
-      );
-    }
-    remember(row);
-    return before === undefined;
-  });
-}
-
 /** Moves the source's cursor over the new events, and over any stored earlier beyond a gap that they fill. */
 async function advanceCursor(tx: Db, source: Row<"event_sources">, fresh: EventRow[]): Promise<number> {
   const { run_id, source_instance_id } = source;
-  let cursor = source.contiguous_seq;
-  const present = new Set(fresh.map((row) => row.source_seq));
-  while (present.has(cursor + 1)) cursor += 1;
+  let cursor = contiguousAfter(source.contiguous_seq, fresh);
   if (cursor === source.contiguous_seq) return cursor;
   const beyond = tx
     .selectFrom("run_events")
     .select("source_seq")
     .where("run_id", "=", run_id)
     .where("source_instance_id", "=", source_instance_id);
-  for (const row of await beyond.where("source_seq", ">", cursor).orderBy("source_seq").execute()) {
-    if (row.source_seq === cursor + 1) cursor += 1;
-  }
+  cursor = contiguousAfter(cursor, await beyond.where("source_seq", ">", cursor).execute());
   await tx
     .updateTable("event_sources")
     .set({ contiguous_seq: cursor })
@@ -119,9 +93,7 @@ async function allocate(
     source_event_id: escapeId(event.sourceEventId),
     event_json: canonicalJson(event),
   }));
-  if (source_instance_id !== CONTROL_PLANE_SOURCE && rows.some((row) => row.event_json.length > MAX_EVENT_CHARACTERS))
-    throw new BulldogError("too_large", `An event may have ${MAX_EVENT_CHARACTERS} characters at most.`);
-  const fresh = withoutRepeats(rows, await storedTwins(tx, rows), source_instance_id);
+  const fresh = freshRecords(rows, await storedTwins(tx, rows));
   if (fresh.length === 0) return { disposition: "duplicate", highestContiguousSourceSeq: source.contiguous_seq };
   if (source_instance_id !== CONTROL_PLANE_SOURCE) await requireOpen(tx, run.id);
 
@@ -146,23 +118,14 @@ async function requireOpen(tx: Db, runId: string): Promise<void> {
     .select("run_id")
     .where("run_id", "=", runId)
     .executeTakeFirst();
-  if (completion) throw new BulldogError("native_run_closed", "The run is complete and takes no more events.");
+  if (completion) throw runClosed();
 }
 
 async function appendBatch(tx: Db, batch: Batch): Promise<Appended> {
   const run = await lockBoundRun(tx, batch);
-  const sourceId = batch.events[0]?.sourceInstanceId ?? CONTROL_PLANE_SOURCE;
-  const source = sourceId === CONTROL_PLANE_SOURCE ? undefined : await findSource(tx, run.id, sourceId);
-  const isBound = (event: PrpEvent): boolean =>
-    event.runId === run.id &&
-    (event.companyId ?? run.company_id) === run.company_id &&
-    (event.issueId ?? run.issue_id) === run.issue_id &&
-    (event.agentId ?? run.agent_id) === run.agent_id &&
-    event.sourceKind === "runner" &&
-    event.sourceInstanceId === sourceId &&
-    !event.sourceEventId.startsWith(CONTROL_PLANE_SOURCE) &&
-    (event.normalizedSessionId ?? run.session_id) === run.session_id;
-  if (!source || !batch.events.every(isBound)) throw bindingMismatch();
+  requireBound(identityOf(run), batch.events);
+  const source = batch.events[0] && (await findSource(tx, run.id, batch.events[0].sourceInstanceId));
+  if (!source) throw bindingMismatch();
   return { issueId: run.issue_id, ...(await allocate(tx, run, source, batch.events)) };
 }
 

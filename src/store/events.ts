@@ -1,6 +1,7 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import type { ReplayEventsInput, ReplayPage } from "../protocol/port.ts";
-import { bindingMismatch, lockBoundRun, type RunBinding } from "./rows.ts";
+import { bindingMismatch } from "../protocol/port-rules.ts";
+import { lockBoundRun, type RunBinding } from "./rows.ts";
 import { type Db, escapeId, type Tables } from "./tables.ts";
 
 export const MAX_EVENT_PAGE = 1000;

@@ -1,7 +1,8 @@
 import type { IssueSpec } from "../protocol/issue.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { listDocuments, readDocument } from "./notes.ts";
-import { bindingMismatch, type RunBinding, readTogether } from "./rows.ts";
+import { bindingMismatch } from "../protocol/port-rules.ts";
+import { type RunBinding, readTogether } from "./rows.ts";
 import { type Db, fromJson } from "./tables.ts";
 
 const RECENT_RUNS = 20;

@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { BulldogError } from "../protocol/errors.ts";
 import {
   type AppendReceipt,
@@ -7,21 +6,14 @@ import {
   openRunInput,
   replayEventsInput,
 } from "../protocol/port.ts";
-import { type PrpEvent, prpEvent } from "../protocol/prp/event.ts";
+import { eventBatch, parseInput } from "../protocol/port-rules.ts";
+import type { PrpEvent } from "../protocol/prp/event.ts";
 import { appendEvents } from "./allocator.ts";
 import { replayEvents } from "./events.ts";
 import { completeRun } from "./results.ts";
 import type { RunBinding } from "./rows.ts";
 import { openRun } from "./runs.ts";
 import type { Db } from "./tables.ts";
-
-export const eventBatch = z.array(prpEvent).min(1);
-
-export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
-  const { data, error } = schema.safeParse(input);
-  if (error) throw new BulldogError("native_input_invalid", z.prettifyError(error));
-  return data;
-}
 
 /** The port bound to the store, for one run. It trusts nothing that it is given. */
 export function createStorePort(db: Db, binding: RunBinding): ControlPlanePort {

@@ -6,6 +6,7 @@ import { canonicalJson, digest } from "../protocol/canonical.ts";
 import { BulldogError, type Failure } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
 import { type CompleteRunInput, completeRunInput, failedCompletion } from "../protocol/port.ts";
+import { agrees, CONTRADICTION, RESULT_CONFLICT } from "../protocol/port-rules.ts";
 import { type RunResult, runResult } from "../protocol/prp/result.ts";
 import { parkAccount } from "./accounts.ts";
 import { appendControlEvents } from "./allocator.ts";
@@ -35,13 +36,13 @@ function read(given: unknown): Submission {
     code: "native_input_invalid",
     message: `The agent's report is malformed: ${describeInvalid(report.error)}`,
   };
-  if (data && (!result || result.reportedWorkDisposition === data.terminal.reportedWorkDisposition))
+  if (data && agrees(result, data.terminal))
     return { ...data, sent, result, rejection };
   const invalid = {
     code: Object(given).terminal ? "native_finalization_invalid" : "native_finalization_missing",
     message: error
       ? `The runner's account of the run is malformed: ${describeInvalid(error)}`
-      : "The terminal state and the result report different dispositions.",
+      : CONTRADICTION,
   };
   return { ...failedCompletion(invalid), sent, result, invalid, rejection };
 }
@@ -98,10 +99,6 @@ async function storeResult(tx: Db, run: Row<"runs">, submission: Submission, fin
 
 /** Two reports under one key leave no way to tell which is meant, so neither is judged. A decision made stands. */
 async function refuseRepeat(tx: Db, run: Row<"runs">, submission: Submission): Promise<Failure> {
-  const conflict = {
-    code: "structured_result_replay_conflict",
-    message: "The run was already completed with other content.",
-  };
   const first = await tx.selectFrom("native_run_results").selectAll().where("run_id", "=", run.id).executeTakeFirst();
   const isReused = (stored: string | null | undefined, key: string | undefined): boolean =>
     key !== undefined && stored === escapeId(key);
@@ -109,8 +106,8 @@ async function refuseRepeat(tx: Db, run: Row<"runs">, submission: Submission): P
     isReused(first?.caller_result_id, submission.callerResultId) ||
     isReused(first?.caller_dedupe_key, submission.callerDedupeKey);
   if (hasSameKey && submission.result && first?.result_json !== canonicalJson(submission.sent))
-    await abandonRun(tx, run, conflict, "parked");
-  return conflict;
+    await abandonRun(tx, run, RESULT_CONFLICT, "parked");
+  return RESULT_CONFLICT;
 }
 
 /**

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
+import { bindingMismatch } from "../protocol/port-rules.ts";
 import type { Owned } from "./authority-tables.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
@@ -31,11 +32,6 @@ export function lockIssue(tx: Db, issueId: string): Promise<Row<"issues">> {
 /** The columns that tie a new row to the issue of an existing one. */
 export function ownedBy(row: { company_id: string; issue_id: string }): Owned {
   return { company_id: row.company_id, issue_id: row.issue_id, created_at: now() };
-}
-
-/** The same refusal whichever part of an identity is wrong, so that it reveals nothing. */
-export function bindingMismatch(): BulldogError {
-  return new BulldogError("native_binding_mismatch", "The identity given is not that of this run.");
 }
 
 /** A run as its caller may address it. `runnerId` is null for a caller inside the server. */

@@ -2,7 +2,8 @@ import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import type { OpenRunInput } from "../protocol/port.ts";
 import type { RunIdentity } from "../protocol/run-input.ts";
-import { bindingMismatch, lockBoundRun, type RunBinding } from "./rows.ts";
+import { requireIdentity } from "../protocol/port-rules.ts";
+import { lockBoundRun, type RunBinding } from "./rows.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 export function identityOf(run: Row<"runs">): RunIdentity {
@@ -55,8 +56,7 @@ export async function countWork(db: Db, companyId?: string): Promise<{ running: 
 export function openRun(db: Db, binding: RunBinding, { identity, sourceInstanceId }: OpenRunInput): Promise<void> {
   return db.transaction().execute(async (tx) => {
     const run = await lockBoundRun(tx, binding);
-    if (Object.entries(identityOf(run)).some(([field, id]) => identity[field as keyof RunIdentity] !== id))
-      throw bindingMismatch();
+    requireIdentity(identityOf(run), identity);
     await addSource(tx, run.id, sourceInstanceId);
   });
 }

@@ -11,7 +11,7 @@ import {
   type RunView,
   type Usage,
 } from "../protocol/views.ts";
-import { CONTROL_PLANE_SOURCE } from "./allocator.ts";
+import { CONTROL_PLANE_SOURCE } from "../protocol/port-rules.ts";
 import { latestContract } from "./contracts.ts";
 import { loadFinalizationView } from "./decision-views.ts";
 import { listBlockers } from "./dependencies.ts";

@@ -4,10 +4,9 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import { findHarness, requireSupport } from "../../drivers/harnesses.ts";
+import { type Demands, requireSupport } from "../../drivers/harnesses.ts";
 import { findTree, signalProcess } from "../../host/processes.ts";
 import type { NativeSession, TurnOutcome } from "../../protocol/backend.ts";
-import type { PermissionMode } from "../../protocol/modes.ts";
 import type { Reply, ReplyStep } from "../scripted-model.ts";
 import { FINISH } from "./issues.ts";
 import type { Rig } from "./rig.ts";
@@ -78,10 +77,11 @@ export async function steer(rig: Rig): Promise<string> {
   return "yes";
 }
 
-function enforces({ target }: Rig, permissions: PermissionMode): boolean {
-  if (findHarness(target.harness).permissionModes.includes(permissions)) return true;
-  assert.throws(() => requireSupport(target.harness, { permissions, isSandboxed: true }), { code: "mode_unsupported" });
-  return false;
+/** A registered harness is refused what it cannot do before anything starts. */
+function refused({ target, harness }: Rig, demands: Omit<Demands, "isSandboxed">): string {
+  if (!target.driver)
+    assert.throws(() => requireSupport(harness, { ...demands, isSandboxed: true }), { code: "mode_unsupported" });
+  return "refused";
 }
 
 /** Some harnesses end the turn at a denial, and others let the model go on. */
@@ -91,7 +91,7 @@ async function tryDenied(rig: Rig, session: NativeSession, reply: Reply): Promis
 }
 
 export async function denyAll(rig: Rig): Promise<string> {
-  if (!enforces(rig, "deny-all")) return "refused";
+  if (!rig.traits.permissionModes.includes("deny-all")) return refused(rig, { permissions: "deny-all" });
   const session = await rig.open({ permissions: "deny-all" });
   const write = rig.target.calls?.write?.(join(rig.cwd, "denied"));
   for (const reply of [{ shell: "echo x > denied" }, call("report_progress"), write])
@@ -103,7 +103,7 @@ export async function denyAll(rig: Rig): Promise<string> {
 }
 
 export async function askPermission(rig: Rig): Promise<string> {
-  if (!enforces(rig, "approve-paperclip")) return "refused";
+  if (!rig.traits.permissionModes.includes("approve-paperclip")) return refused(rig, { permissions: "approve-paperclip" });
   const choices = ["allow", "deny"];
   rig.answer = () => ({ type: "permission", choice: choices.shift() ?? "deny" });
   const append = { shell: "echo x >> log" };
@@ -122,7 +122,7 @@ export async function askPermission(rig: Rig): Promise<string> {
 export async function planMode(rig: Rig): Promise<string> {
   const mentions = (): number => rig.lastRequest.split(/plan mode/i).length;
   // The narrowest mode, since a harness that never asks may not be told of planning at all.
-  const standard = await rig.open({ permissions: findHarness(rig.target.harness).permissionModes.at(-1) });
+  const standard = await rig.open({ permissions: rig.traits.permissionModes.at(-1) });
   await converse(rig, standard, [DONE]);
   await standard.close();
   const usual = mentions();
@@ -156,11 +156,7 @@ export async function question(rig: Rig): Promise<string> {
 }
 
 export async function reasoningOff(rig: Rig): Promise<string> {
-  const { harness } = rig.target;
-  if (!findHarness(harness).skipsReasoning) {
-    assert.throws(() => requireSupport(harness, { reasoning: "off", isSandboxed: true }), { code: "mode_unsupported" });
-    return "refused";
-  }
+  if (!rig.traits.skipsReasoning) return refused(rig, { reasoning: "off" });
   const session = await rig.open();
   const settings: string[] = [];
   for (const reasoning of [undefined, "off", undefined] as const) {

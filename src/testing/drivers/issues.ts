@@ -4,7 +4,6 @@ import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "shell-quote";
-import { findHarness } from "../../drivers/harnesses.ts";
 import { PACKAGE_ROOT } from "../../host/install.ts";
 import { REPLY_USAGE, type Reply } from "../scripted-model.ts";
 import type { Rig } from "./rig.ts";
@@ -19,7 +18,7 @@ const attempt = (value: number): Reply[] => [
 
 /** Runs an issue whose check wants the answer 42, with a model that tries each of `values` in turn. */
 async function runIssue(rig: Rig, values: number[]): Promise<void> {
-  const { harness, command, sandbox = true } = rig.target;
+  const { command, sandbox = true } = rig.target;
   const env = { ...rig.target.env, ...rig.keys, HOME: join(rig.root, "home"), BULLDOG_HOME: join(rig.root, "state") };
   const exec = (program: string, ...args: string[]): Promise<{ stdout: string; stderr: string }> =>
     new Promise((resolve) => {
@@ -35,7 +34,7 @@ async function runIssue(rig: Rig, values: number[]): Promise<void> {
   rig.model.script(values.flatMap(attempt));
 
   const { stdout, stderr } = await bulldog(
-    ...["run", "Find the answer", "--agent", harness, "--command", quote(command), "--model", rig.modelId],
+    ...["run", "Find the answer", "--agent", rig.harness, "--command", quote(command), "--model", rig.modelId],
     ...["--base-url", rig.model.url, "--sandbox", sandbox ? "auto" : "off"],
     ...["--check", 'echo "found $(cat answer)"; grep -qx 42 answer'],
   );
@@ -45,7 +44,7 @@ async function runIssue(rig: Rig, values: number[]): Promise<void> {
   const requests = 3 * values.length;
   assert.equal(usage.inputTokens, requests * (REPLY_USAGE.input - REPLY_USAGE.cached));
   assert.equal(usage.outputTokens, requests * REPLY_USAGE.output);
-  if (!findHarness(harness).reportsCost) assert.equal(usage.costUsd, null);
+  if (!rig.traits.reportsCost) assert.equal(usage.costUsd, null);
   for (const line of (await bulldog("logs", key)).stdout.trim().split("\n")) {
     const { seq, ...event } = JSON.parse(line);
     rig.events.push(event);
@@ -54,11 +53,13 @@ async function runIssue(rig: Rig, values: number[]): Promise<void> {
 }
 
 export async function verifiedBranch(rig: Rig): Promise<string> {
+  if (rig.target.driver) return "not observed";
   await runIssue(rig, [42]);
   return "yes";
 }
 
 export async function repair(rig: Rig): Promise<string> {
+  if (rig.target.driver) return "not observed";
   await runIssue(rig, [41, 42]);
   assert.equal(rig.payloads("session.resumed").length, 1);
   assert.match(rig.lastRequest, /Find the answer.*Trying 41.*found 41/s);

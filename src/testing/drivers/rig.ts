@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { type Driver, findHarness, type HarnessLaunch } from "../../drivers/harnesses.ts";
+import { type Driver, findHarness, type Harness, type HarnessLaunch } from "../../drivers/harnesses.ts";
 import { withHome } from "../../drivers/home/open.ts";
 import { Home } from "../../host/home.ts";
 import { PACKAGE_ROOT } from "../../host/install.ts";
@@ -16,14 +16,16 @@ import { UsageMeter } from "../../runner/usage-meter.ts";
 import { type Reply, SCRIPTED_MODEL, type ScriptedModel, startScriptedModel } from "../scripted-model.ts";
 
 export interface DriverTarget {
-  /** The name under which the harness is registered. */
-  harness: string;
+  /** The name under which the harness is registered. Leave it out for a driver of your own. */
+  harness?: string;
   /** The executable, by its full path, and its leading arguments. */
   command: string[];
   /** The harness's PATH, and anything else that it needs. Each of its key variables gets a dummy. */
   env: Record<string, string> & { PATH: string };
-  /** A driver to test in place of the registered one. The cases that go through the CLI cannot use it. */
+  /** A driver to test in place of a registered one. The cases that go through the CLI then observe nothing. */
   driver?: Driver;
+  /** What that driver can do. By default it enforces every permission mode, and always reasons. */
+  traits?: Partial<Pick<Harness, "permissionModes" | "skipsReasoning">>;
   model?: string;
   /** False runs without the sandbox. */
   sandbox?: boolean;
@@ -85,13 +87,22 @@ export class Rig {
     return result;
   }
 
+  /** A driver from outside is started as any ACP agent is: with no login, and no home but an empty one. */
+  get harness(): string {
+    return this.target.harness ?? "acp";
+  }
+
+  get traits(): Harness {
+    return { ...findHarness(this.harness), ...this.target.traits };
+  }
+
   get modelId(): string {
     return this.target.model ?? SCRIPTED_MODEL;
   }
 
   /** Dummy values for the harness's keys. */
   get keys(): Record<string, string> {
-    const names = findHarness(this.target.harness).keys.filter((name) => name.endsWith("_API_KEY"));
+    const names = this.traits.keys.filter((name) => name.endsWith("_API_KEY"));
     return Object.fromEntries(names.map((name) => [name, "dummy-provider-key"]));
   }
 
@@ -115,7 +126,7 @@ export class Rig {
 
   /** Starts the harness. It is offered `paperclip_finish` and `tool`. */
   async open({ resumeId, tool = "report_progress", ...modes }: OpenOptions = {}): Promise<NativeSession> {
-    const { harness, command, env, driver, sandbox = true } = this.target;
+    const { command, env, driver, sandbox = true } = this.target;
     const offered = ["paperclip_finish", tool].map((name) => ({
       name,
       description: "Reports to Bulldog.",
@@ -128,11 +139,11 @@ export class Rig {
     const readable = [PACKAGE_ROOT, ...env.PATH.split(":").map((folder) => dirname(folder))];
     const confinement = { writable: [this.cwd, home], readable, hidden: [] };
     const backend = withHome(
-      driver ?? (await findHarness(harness).loadDriver()),
+      driver ?? (await this.traits.loadDriver()),
       new Home(join(this.root, "state")),
     )({
       ...modes,
-      agent: { harness, command, model: this.modelId, baseUrl: this.model.url },
+      agent: { harness: this.harness, command, model: this.modelId, baseUrl: this.model.url },
       place: { cwd: this.cwd, env: { ...env, HOME: home }, confinement: sandbox ? confinement : null, mark: this.mark },
       login: { ...this.keys, HOME: join(this.root, "user") },
     });
