@@ -3,9 +3,16 @@ import { canonicalJson } from "../protocol/canonical.ts";
 import { type EventDraft, stampEvent } from "../protocol/draft.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AppendReceipt } from "../protocol/port.ts";
+import {
+  bindingMismatch,
+  CONTROL_PLANE_SOURCE,
+  contiguousAfter,
+  freshRecords,
+  requireBound,
+  runClosed,
+} from "../protocol/port-rules.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { projectEvents } from "./projection.ts";
-import { bindingMismatch, CONTROL_PLANE_SOURCE, contiguousAfter, freshRecords, requireBound, runClosed } from "../protocol/port-rules.ts";
 import { lockBoundRun, type RunBinding } from "./rows.ts";
 import { addSource, identityOf } from "./runs.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";

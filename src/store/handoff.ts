@@ -1,7 +1,7 @@
 import type { IssueSpec } from "../protocol/issue.ts";
+import { bindingMismatch } from "../protocol/port-rules.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { listDocuments, readDocument } from "./notes.ts";
-import { bindingMismatch } from "../protocol/port-rules.ts";
 import { type RunBinding, readTogether } from "./rows.ts";
 import { type Db, fromJson } from "./tables.ts";
 

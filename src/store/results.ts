@@ -36,13 +36,10 @@ function read(given: unknown): Submission {
     code: "native_input_invalid",
     message: `The agent's report is malformed: ${describeInvalid(report.error)}`,
   };
-  if (data && agrees(result, data.terminal))
-    return { ...data, sent, result, rejection };
+  if (data && agrees(result, data.terminal)) return { ...data, sent, result, rejection };
   const invalid = {
     code: Object(given).terminal ? "native_finalization_invalid" : "native_finalization_missing",
-    message: error
-      ? `The runner's account of the run is malformed: ${describeInvalid(error)}`
-      : CONTRADICTION,
+    message: error ? `The runner's account of the run is malformed: ${describeInvalid(error)}` : CONTRADICTION,
   };
   return { ...failedCompletion(invalid), sent, result, invalid, rejection };
 }

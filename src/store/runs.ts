@@ -1,8 +1,8 @@
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import type { OpenRunInput } from "../protocol/port.ts";
-import type { RunIdentity } from "../protocol/run-input.ts";
 import { requireIdentity } from "../protocol/port-rules.ts";
+import type { RunIdentity } from "../protocol/run-input.ts";
 import { lockBoundRun, type RunBinding } from "./rows.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 

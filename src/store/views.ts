@@ -2,6 +2,7 @@
 
 import type { Assessment, Decision } from "../protocol/authority.ts";
 import { isTerminal } from "../protocol/authority.ts";
+import { CONTROL_PLANE_SOURCE } from "../protocol/port-rules.ts";
 import {
   branchOf,
   type IssueRow,
@@ -11,7 +12,6 @@ import {
   type RunView,
   type Usage,
 } from "../protocol/views.ts";
-import { CONTROL_PLANE_SOURCE } from "../protocol/port-rules.ts";
 import { latestContract } from "./contracts.ts";
 import { loadFinalizationView } from "./decision-views.ts";
 import { listBlockers } from "./dependencies.ts";

@@ -1,24 +1,7 @@
 import { sql } from "kysely";
 import { describe, expect, it } from "vitest";
-import { failedCompletion } from "../../src/protocol/port.ts";
+import { completion } from "../../src/testing/ports/bench.ts";
 import { ENGINES, emptyDatabase, openedRun } from "../support/databases.ts";
-
-const completion = (summary, callerResultId) => ({
-  callerResultId,
-  terminal: {
-    schema: "paperclip.prp.terminal.v1",
-    turnTerminalState: "completed",
-    runTerminalState: "succeeded",
-    reportedWorkDisposition: "done",
-  },
-  result: {
-    schema: "paperclip.run_result.v1",
-    reportedWorkDisposition: "done",
-    summary,
-    completionClaim: { contractRevision: "1", objectiveSatisfied: true, criteria: [], remainingWork: [] },
-    ...{ evidence: [], verification: [], attentionRequests: [], artifacts: [] },
-  },
-});
 
 describe.each(ENGINES)("the store on %s", (engine) => {
   it("keeps one result and one coordinator for a run, whatever keys a repeat comes with", async () => {
@@ -34,14 +17,6 @@ describe.each(ENGINES)("the store on %s", (engine) => {
     expect(await db.selectFrom("native_run_finalizations").selectAll().execute()).toMatchObject([
       { phase: "terminal_failure", result_id: results[0].id },
     ]);
-  });
-
-  it("takes a repeated event after completion, but no new one", async () => {
-    const { port, event } = await openedRun(await (await emptyDatabase(engine))());
-    await port.appendEvent(event(1));
-    await port.completeRun(failedCompletion({ code: "harness_exited", message: "It ended." }));
-    expect(await port.appendEvent(event(1))).toMatchObject({ disposition: "duplicate" });
-    await expect(port.appendEvent(event(2))).rejects.toMatchObject({ code: "native_run_closed" });
   });
 
   it("refuses to rewrite a contract or a result", async () => {

@@ -40,18 +40,12 @@ describe.each(ENGINES)("the tool dispatcher on %s", (engine) => {
     expect(JSON.stringify([events, await desk.rows("activity", id)])).not.toContain("private");
   });
 
-  it("enforces work mode, claims and company, and has no tool that sets a status or decides", async () => {
-    const { desk, run, refusal, tool } = await agentAt(engine, { mode: "ask", withhold: ["discovery:agents:read"] });
-    for (const name of ["write_document", "register_deliverable", "create_task", "schedule_wake", "list_agents"])
-      expect(await refusal(name, {})).toBe("tool_denied");
-    for (const name of ["finish_task", "decide_approval", "constructor"])
-      expect(await refusal(name, {})).toBe("tool_unknown");
+  it("refuses bad input, undoes a refused call, and searches by word and status", async () => {
+    const { desk, refusal } = await agentAt(engine);
     expect(await refusal("read_document", { key: 7 })).toBe("bad_request");
 
     const foreign = await foreignIssue(desk);
-    expect(await tool("search_tasks")).toMatchObject([{ id: run.issue_id }]);
     const other = await agentAt(desk);
-    expect(await other.refusal("set_dependencies", { blockedByTaskIds: [foreign] })).toBe("not_found");
     expect(await other.refusal("create_task", { title: "Child", blockedByTaskIds: [foreign] })).toBe("not_found");
     expect(await other.tool("search_tasks", { query: "child" })).toEqual([]);
     expect(await other.tool("search_tasks", { query: "FIX it", statuses: ["in_progress"] })).toHaveLength(2);

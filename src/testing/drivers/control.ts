@@ -103,7 +103,8 @@ export async function denyAll(rig: Rig): Promise<string> {
 }
 
 export async function askPermission(rig: Rig): Promise<string> {
-  if (!rig.traits.permissionModes.includes("approve-paperclip")) return refused(rig, { permissions: "approve-paperclip" });
+  if (!rig.traits.permissionModes.includes("approve-paperclip"))
+    return refused(rig, { permissions: "approve-paperclip" });
   const choices = ["allow", "deny"];
   rig.answer = () => ({ type: "permission", choice: choices.shift() ?? "deny" });
   const append = { shell: "echo x >> log" };

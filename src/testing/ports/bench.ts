@@ -67,8 +67,8 @@ export class Bench {
     this.port = port;
   }
 
-  readonly event = (seq: number, fields: Partial<PrpEvent> = {}): PrpEvent => {
-    const { sourceInstanceId = SOURCE } = fields;
+  readonly event = (seq: number, fields: Partial<PrpEvent> | EventDraft = {}): PrpEvent => {
+    const { sourceInstanceId = SOURCE } = fields as Partial<PrpEvent>;
     const source = { ...this.subject.identity, sourceInstanceId, sourceKind: "runner" as const };
     const draft = { eventType: "item.delta" as const, itemId: "item", payload: { text: `Text ${seq}` } };
     return plain({ ...stampEvent(source, seq, draft, "2027-01-01T00:00:00.000Z"), ...fields } as PrpEvent);
@@ -94,7 +94,11 @@ export class Bench {
     const stored = await this.subject.snapshot();
     const essence = ({ result, terminal, failure }: RunSnapshot["completions"][number]): object =>
       plain({ result, terminal, failure });
-    assert.equal(stored.events.find(({ seq }, at) => seq !== at + 1), undefined, "The sequence has a gap.");
+    assert.equal(
+      stored.events.find(({ seq }, at) => seq !== at + 1),
+      undefined,
+      "The sequence has a gap.",
+    );
     const sent = stored.events.filter(({ sourceKind }) => sourceKind === "runner").map(({ seq, ...event }) => event);
     assert.deepEqual(plain(sent), plain(events));
     assert.deepEqual(stored.completions.map(essence), completions.map(essence));

@@ -12,7 +12,7 @@ const MISMATCH = { code: "native_binding_mismatch" };
 const EVENT_CONFLICT = { code: "native_event_replay_conflict" };
 const RESULT_CONFLICT = { code: "structured_result_replay_conflict" };
 const CLOSED = { code: "native_run_closed" };
-const CANCELLED = { eventType: "turn.cancelled", turnId: "turn", payload: {} } as PrpEvent;
+const CANCELLED = { eventType: "turn.cancelled", turnId: "turn", payload: {} } as const;
 
 const upTo = (n: number): number[] => Array.from({ length: n }, (_, at) => at + 1);
 
@@ -41,7 +41,10 @@ function cancellation(when: "before" | "during"): Case {
     const sent = (await bench.subject.snapshot()).events.filter(({ sourceKind }) => sourceKind === "runner");
     const telling = sent.map(({ eventType }) => eventType).filter((type) => /^(item\.delta|run\.terminal)$/.test(type));
     assert.deepEqual(telling, when === "before" ? ["run.terminal"] : ["item.delta", "run.terminal"]);
-    await bench.holds(sent.map(({ seq, ...event }) => event), ended);
+    await bench.holds(
+      sent.map(({ seq, ...event }) => event),
+      ended,
+    );
   };
 }
 
@@ -67,12 +70,17 @@ const CASES: Record<string, Case> = {
     await bench.append([1], "committed", 1);
     await bench.append([2, 3], "committed", 3);
     await bench.port.completeRun(completion());
-    await bench.holds(upTo(3).map((seq) => bench.event(seq)), completion());
+    await bench.holds(
+      upTo(3).map((seq) => bench.event(seq)),
+      completion(),
+    );
   },
   async "ordered replay after every cursor"(bench) {
     await bench.append([2, 1, 5, 4, 3], "committed", 5);
     for (const after of [0, ...upTo(6)]) {
-      const events = upTo(5).slice(after, after + 2).map((seq) => bench.event(seq));
+      const events = upTo(5)
+        .slice(after, after + 2)
+        .map((seq) => bench.event(seq));
       assert.deepEqual(await bench.replay(after, 2), { events, highestContiguousSourceSeq: 5 });
     }
   },
@@ -115,7 +123,7 @@ const CASES: Record<string, Case> = {
     await bench.holds([]);
   },
   async "a terminal event before the result"(bench) {
-    const terminal = bench.event(1, { eventType: "run.terminal", payload: completion().terminal } as PrpEvent);
+    const terminal = bench.event(1, { eventType: "run.terminal", payload: completion().terminal });
     await bench.port.appendEvent(terminal);
     await bench.holds([terminal]);
     await bench.port.completeRun(completion());
@@ -134,7 +142,11 @@ const CASES: Record<string, Case> = {
   "cancellation during the turn": cancellation("during"),
   async "cancellation after the end"(bench) {
     await bench.port.completeRun(completion());
-    const terminal = { ...completion().terminal, turnTerminalState: "cancelled", runTerminalState: "cancelled" } as const;
+    const terminal = {
+      ...completion().terminal,
+      turnTerminalState: "cancelled",
+      runTerminalState: "cancelled",
+    } as const;
     await assert.rejects(bench.port.appendEvent(bench.event(1, CANCELLED)), CLOSED);
     await assert.rejects(bench.port.completeRun({ ...completion(), terminal }), RESULT_CONFLICT);
     await bench.holds([], completion());
@@ -153,7 +165,10 @@ const CASES: Record<string, Case> = {
     ]);
     await Promise.all(writes);
     const before = [await subject.snapshot(), await bench.replay()] as const;
-    assert.deepEqual(before[0].events.map(({ seq }) => seq), upTo(30));
+    assert.deepEqual(
+      before[0].events.map(({ seq }) => seq),
+      upTo(30),
+    );
     await bench.restart();
     assert.deepEqual([await subject.snapshot(), await bench.replay()], before);
     await bench.append([11], "committed", 11);

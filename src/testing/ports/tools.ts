@@ -44,7 +44,10 @@ const denies =
   };
 
 async function leavesNoTrace({ call, code }: Caller): Promise<void> {
-  assert.equal(await code("write_document", { key: "smuggled", title: "A", body: "B", mode: "standard" }), "tool_denied");
+  assert.equal(
+    await code("write_document", { key: "smuggled", title: "A", body: "B", mode: "standard" }),
+    "tool_denied",
+  );
   assert.equal(await code("list_documents"), "ok");
   assert.doesNotMatch((await call("list_documents")).text, /smuggled/);
 }
@@ -86,7 +89,9 @@ const CASES: Case[] = [
   ["standard mode", {}, denies([])],
   ["plan mode", { mode: "plan" }, denies(ACTING)],
   ["ask mode", { mode: "ask" }, denies([...ACTING, ...WRITING])],
-  ...Object.entries(BY_CLAIM).map(([claim, tools]): Case => [`without ${claim}`, { withhold: [claim as Claim] }, denies(tools)]),
+  ...Object.entries(BY_CLAIM).map(
+    ([claim, tools]): Case => [`without ${claim}`, { withhold: [claim as Claim] }, denies(tools)],
+  ),
   ["a denied call has no effect", { mode: "ask" }, leavesNoTrace],
   ["no tool sets a status or decides", {}, setsNoStatus],
   ["another company's task does not exist", {}, hidesForeigners],
