@@ -21,6 +21,7 @@ export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof li
   taskFile?: string;
   cwd?: string;
   from?: string;
+  on?: string;
   agent?: string;
   fallback?: string[];
   mode?: WorkMode;
@@ -114,6 +115,7 @@ export async function buildRequest(
     mode: options.mode,
     permissions: options.permissions,
     reasoning: options.reasoning === false ? "off" : undefined,
+    on: options.on,
     after: options.after,
     withhold: options.withhold,
     workspace: { repository: repository.root, subfolder: repository.subfolder, storeId: repository.storeId, base },

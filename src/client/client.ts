@@ -13,10 +13,11 @@ import type {
   RequestView,
   SayRequest,
 } from "../protocol/people.ts";
+import type { RunnerView } from "../protocol/place.ts";
 import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
 import type { NewRace, RaceView } from "../protocol/race.ts";
 import type { SettingKey, Settings } from "../protocol/settings.ts";
-import type { BudgetsView, RunnerView, UsageRow } from "../protocol/spend.ts";
+import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
 import { AccessClient } from "./access.ts";

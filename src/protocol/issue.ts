@@ -3,6 +3,7 @@ import { assigned, variableName } from "./assigned.ts";
 import { claim } from "./claims.ts";
 import { contractTerms } from "./contract.ts";
 import { permissionMode, workMode } from "./modes.ts";
+import { place } from "./place.ts";
 import { commitId } from "./proof.ts";
 import { name, positive, stableId } from "./prp/fields.ts";
 
@@ -83,6 +84,8 @@ export const issueSpec = z.strictObject({
   parent: name(160).optional(),
   /** Every run takes the agent's one-shot command. It is set on an issue made while the `native` setting is off. */
   oneShot: z.boolean().default(false),
+  /** Where it runs. Absent means the local runner, or on a team server any standing one. */
+  on: place.optional(),
   workspace: workspaceSpec,
   checks: z.array(commandLine).max(50).default([]),
   /** Absent means the install command that the lockfile implies; "" means none. */

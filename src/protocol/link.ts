@@ -1,5 +1,6 @@
 // The messages on the WebSocket between a runner and the server.
 import * as z from "zod";
+import { label } from "./place.ts";
 import { failure } from "./port.ts";
 import { prpCommand } from "./prp/command.ts";
 import { name, positive } from "./prp/fields.ts";
@@ -9,7 +10,8 @@ export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
 
 /**
  * The upgrade request's bearer token is the lease, a secret that the runner's process makes up and keeps in memory.
- * Until the server has granted it, these headers come too. A lost welcome therefore loses nothing.
+ * Until the server has granted it, these headers come too, the first with a ticket or a runner token.
+ * A lost welcome therefore loses nothing.
  */
 export const TICKET_HEADER = "x-bulldog-ticket";
 export const RUNNER_HEADER = "x-bulldog-runner";
@@ -20,7 +22,16 @@ const hello = z.object({
   version: name(80),
   /** The runs that this runner has taken on and not yet seen settled. */
   runIds: z.array(name(160)),
+  name: name(160).optional(),
+  labels: z.array(label).max(100).optional(),
+  capacity: positive.max(10_000).optional(),
+  facts: z.record(z.string(), z.unknown()).optional(),
+  isDraining: z.boolean().optional(),
 });
+export type Hello = z.infer<typeof hello>;
+
+/** The runner wants no more runs. */
+const drain = z.object({ type: z.literal("drain") });
 
 /** One journaled call. `n` rises over the runner's whole life, and the server handles calls in that order. */
 const call = z.strictObject({
@@ -40,7 +51,7 @@ const call = z.strictObject({
 });
 export type LinkCall = z.infer<typeof call>;
 
-export const runnerMessage = z.discriminatedUnion("type", [hello, call]);
+export const runnerMessage = z.discriminatedUnion("type", [hello, drain, call]);
 export type RunnerMessage = z.infer<typeof runnerMessage>;
 
 export const commandResult = z.strictObject({
@@ -55,7 +66,9 @@ const answer = z.object({ n: positive, value: z.unknown().optional(), failure: f
 export type LinkAnswer = z.infer<typeof answer>;
 
 export const serverMessage = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("welcome") }),
+  z.object({ type: z.literal("welcome"), version: name(80).optional() }),
+  /** The runner will get no more runs, and has completed all that it got. */
+  z.object({ type: z.literal("drained") }),
   /** Every call up to `through` is committed or refused for good, and may leave the outbox. */
   z.object({ type: z.literal("ack"), through: positive, answers: z.array(answer) }),
   z.object({ type: z.literal("command"), runId: name(160), command: prpCommand }),

@@ -32,6 +32,7 @@ export const SETTINGS = {
   dailyTokens: setting(AMOUNT, 100_000_000, "tokens a day, for all agents together"),
   dailyCost: setting(MONEY, 200, "US dollars a day, where the harness reports cost"),
   dailyTime: setting(TIME, 72 * 3_600_000, "run time a day, added up over all runs"),
+  runnerTimeout: setting(TIME, 300_000, "how long a runner may be away before its runs go on elsewhere"),
   retention: setting(AMOUNT, 14, "days that the leftovers of a closed issue are kept"),
 };
 

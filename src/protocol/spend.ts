@@ -5,7 +5,15 @@ import type { Failure } from "./errors.ts";
 export type RuntimeMode = "native" | "legacy";
 
 export type DelayCode =
-  "concurrency" | "paused" | "quota" | "login" | "daily_budget" | "issue_budget" | "paperclip_runner_rollout_disabled";
+  | "concurrency"
+  | "paused"
+  | "quota"
+  | "login"
+  | "daily_budget"
+  | "issue_budget"
+  | "runner"
+  | "runner_version"
+  | "paperclip_runner_rollout_disabled";
 
 /** Why a queued issue does not start. */
 export interface Delay {
@@ -21,7 +29,7 @@ export const RETRY = "bulldog retry ISSUE";
 
 /** True for a delay that `run` and `wait` do not sit through. */
 export function needsPerson(delay: Delay | undefined): boolean {
-  return delay !== undefined && !["concurrency", "paused", "quota"].includes(delay.code);
+  return delay !== undefined && !["concurrency", "paused", "quota", "runner"].includes(delay.code);
 }
 
 export interface Spend {
@@ -69,10 +77,3 @@ export function overspent({ tokens = 1, costUsd = null, timeMs = 1 }: Partial<Sp
 }
 
 export const isBudgetStop = ({ code }: Failure): boolean => code.endsWith("_budget_spent");
-
-export interface RunnerView {
-  id: string;
-  running: number;
-  /** When it first connected. */
-  createdAt: string;
-}

@@ -91,6 +91,8 @@ const DELAYS: Record<DelayCode, string> = {
   login: "needs a login",
   daily_budget: "daily budget spent",
   issue_budget: "budget spent",
+  runner: "no free runner",
+  runner_version: "runner's version differs",
   paperclip_runner_rollout_disabled: "native is off",
 };
 

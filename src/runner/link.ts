@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { WebSocket } from "ws";
 import { keepAlive } from "../host/heartbeat.ts";
 import { VERSION } from "../host/install.ts";
@@ -6,6 +8,7 @@ import { log } from "../host/log.ts";
 import { type Deferred, deferred } from "../protocol/deferred.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import {
+  type Hello,
   LINK_PATH,
   type LinkCall,
   MAX_FRAME_BYTES,
@@ -30,6 +33,12 @@ export interface LinkOptions {
   outbox: Outbox;
   /** Asked before each attempt, because a restarted server may have moved. */
   serverUrl(): string | undefined;
+  /** For a runner that the server dials: resolves with the next stream to it. The link then opens none of its own. */
+  accept?(): Promise<Duplex>;
+  /** What the runner says of itself in each hello. */
+  profile?: Pick<Hello, "name" | "labels" | "capacity" | "facts">;
+  /** The longest pause between two attempts. */
+  reconnectMs?: number;
   /** Makes the server grant this process's lease, once. */
   ticket?: string;
   /** How much the outbox takes on while the server is away, before it pushes back on the harnesses. */
@@ -38,6 +47,9 @@ export interface LinkOptions {
   onCommand(runId: string, command: PrpCommand): void;
   /** This runner is fenced: the server knows neither its ticket nor its lease. The link stays closed. */
   onRefused(): void;
+  onWelcome?(serverVersion: string | undefined): void;
+  /** The server will send no more runs, and has the completion of every one that it sent. */
+  onDrained?(): void;
 }
 
 /** The runner's end of the WebSocket. Every call is journaled first, and sent until it is acknowledged. */
@@ -52,6 +64,7 @@ export class Link {
   #reconnectMs = FIRST_RECONNECT_MS;
   #isReady = false;
   #isClosed = false;
+  #isDraining = false;
   #sent = 0;
   #last = 0;
   #bytesInFlight = 0;
@@ -68,6 +81,16 @@ export class Link {
 
   get isConnected(): boolean {
     return this.#isReady;
+  }
+
+  get isEmpty(): boolean {
+    return this.#waiting.size === 0;
+  }
+
+  /** Asks for no more runs. */
+  drain(): void {
+    this.#isDraining = true;
+    if (this.#isReady) this.#socket?.send(JSON.stringify({ type: "drain" } satisfies RunnerMessage));
   }
 
   /** Resolves once the calls are on disk, with whatever `also` writes to the outbox. `answer` is to the last. */
@@ -117,26 +140,30 @@ export class Link {
 
   #reconnect(): void {
     setTimeout(() => this.#connect(), this.#reconnectMs);
-    this.#reconnectMs = Math.min(2 * this.#reconnectMs, LAST_RECONNECT_MS);
+    this.#reconnectMs = Math.min(2 * this.#reconnectMs, this.#options.reconnectMs ?? LAST_RECONNECT_MS);
   }
 
   #connect(): void {
     if (this.#isClosed) return;
-    const url = this.#options.serverUrl();
-    if (url) this.#open(url);
+    const { accept, serverUrl } = this.#options;
+    const url = serverUrl();
+    if (accept) void accept().then((stream) => this.#open("http://localhost", stream));
+    else if (url) this.#open(url);
     else this.#reconnect();
   }
 
-  #open(url: string): void {
+  #open(url: string, stream?: Duplex): void {
     const claim = this.#ticket && { [TICKET_HEADER]: this.#ticket, [RUNNER_HEADER]: this.#outbox.runnerId };
     const socket = new WebSocket(new URL(LINK_PATH, url), {
       headers: { authorization: `Bearer ${this.#lease}`, ...claim },
       maxPayload: MAX_FRAME_BYTES,
       handshakeTimeout: 10_000,
+      ...(stream && { createConnection: () => stream as Socket }),
     });
     this.#socket = socket;
     socket.on("open", () => {
-      const hello: RunnerMessage = { type: "hello", version: VERSION, runIds: this.#outbox.knownRunIds() };
+      const state = { runIds: this.#outbox.knownRunIds(), isDraining: this.#isDraining };
+      const hello: Hello = { type: "hello", version: VERSION, ...this.#options.profile, ...state };
       socket.send(JSON.stringify(hello));
       keepAlive(socket, this.#options.beatMs);
     });
@@ -144,6 +171,7 @@ export class Link {
       this.#isClosed ||= statusCode === 401;
       socket.terminate();
       if (statusCode === 401) this.#options.onRefused();
+      else log(`The server answered the link with HTTP ${statusCode}`);
     });
     socket.on("message", (data) => {
       try {
@@ -153,7 +181,7 @@ export class Link {
         socket.terminate();
       }
     });
-    socket.on("error", (error) => log("The link to the server failed", error));
+    socket.on("error", (error) => this.#isClosed || log("The link to the server failed", error));
     socket.on("close", () => {
       this.#isReady = false;
       this.#announce();
@@ -164,12 +192,15 @@ export class Link {
   #receive(message: ServerMessage): void {
     if (message.type === "command") this.#options.onCommand(message.runId, message.command);
     else if (message.type === "ack") this.#acknowledge(message);
+    else if (message.type === "drained") this.#options.onDrained?.();
     else if (!this.#isReady) {
       this.#ticket = undefined;
       this.#isReady = true;
       this.#reconnectMs = FIRST_RECONNECT_MS;
       this.#sent = this.#outbox.acknowledged;
       this.#bytesInFlight = 0;
+      if (this.#isDraining) this.drain();
+      this.#options.onWelcome?.(message.version);
     }
     while (this.#canSend && this.#sent < this.#last) {
       const calls = this.#outbox.callsAfter(this.#sent, 8);

@@ -1,21 +1,20 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { WebSocket } from "ws";
 import { log } from "../host/log.ts";
-import type { LinkCall, ServerMessage } from "../protocol/link.ts";
-import { pendingCommands } from "../store/commands.ts";
+import type { LinkCall, RunnerMessage, ServerMessage } from "../protocol/link.ts";
+import type { PendingCommand } from "../store/commands.ts";
+import { changeLink, type Runner } from "../store/runners.ts";
 import type { Context } from "./context.ts";
 import { ingest } from "./ingest.ts";
 
 const STORE_RETRY_MS = 250;
 
-export interface Lease {
-  runnerId: string;
-  sha256: string;
-}
-
 /** One runner's socket. Calls are committed in order, and none is acknowledged while the store fails. */
 export class Connection {
-  readonly lease: Lease;
+  readonly id: string = crypto.randomUUID();
+  /** As it was admitted. */
+  readonly runner: Runner;
+  isDraining = false;
   /** The runner's version, from its welcome on. */
   version: string | undefined;
   readonly #context: Context;
@@ -24,10 +23,10 @@ export class Connection {
   #sentCommands = new Set<string>();
   #isCommitting = false;
 
-  constructor(context: Context, socket: WebSocket, lease: Lease) {
+  constructor(context: Context, socket: WebSocket, runner: Runner) {
     this.#context = context;
     this.#socket = socket;
-    this.lease = lease;
+    this.runner = runner;
   }
 
   get isOpen(): boolean {
@@ -43,22 +42,29 @@ export class Connection {
     this.#socket.terminate();
   }
 
-  async sendCommands(): Promise<void> {
-    const pending = await pendingCommands(this.#context.db, this.lease.runnerId);
+  sendCommands(pending: PendingCommand[]): void {
     for (const { runId, command } of pending) {
       if (!this.#sentCommands.has(command.commandId)) this.send({ type: "command", runId, command });
     }
     this.#sentCommands = new Set(pending.map(({ command }) => command.commandId));
   }
 
-  async take(call: LinkCall): Promise<void> {
+  async receive(message: RunnerMessage): Promise<void> {
     if (this.version === undefined) throw new Error("A call came before the welcome.");
+    if (message.type === "call") return this.#take(message);
+    if (message.type !== "drain" || this.isDraining) return;
+    await changeLink(this.#context.db, this.id, { state: "draining" });
+    this.isDraining = true;
+    this.#context.changes.emit("work");
+  }
+
+  async #take(call: LinkCall): Promise<void> {
     this.#queue.push(call);
     if (this.#isCommitting) return;
     this.#isCommitting = true;
     for (await nextTurn(); this.#queue.length > 0 && this.isOpen; await nextTurn()) {
       try {
-        const answers = await ingest(this.#context, this.lease.runnerId, this.#queue);
+        const answers = await ingest(this.#context, this.runner.id, this.#queue);
         this.send({ type: "ack", through: Math.max(...answers.map(({ n }) => n)), answers });
       } catch (error) {
         log("The store failed, so events wait in the runner's outbox", error);

@@ -33,4 +33,6 @@ export interface Context {
   db: Db;
   home: Home;
   changes: Changes;
+  /** True for `bulldog serve`: one of several replicas, with no runner or repository of its own. */
+  isTeam: boolean;
 }

@@ -2,128 +2,165 @@ import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
 import { keepAlive } from "../host/heartbeat.ts";
-import { isOlder } from "../host/install.ts";
-import { log } from "../host/log.ts";
-import { sha256 } from "../protocol/canonical.ts";
-import {
-  LINK_PATH,
-  MAX_FRAME_BYTES,
-  RUNNER_HEADER,
-  type RunnerMessage,
-  runnerMessage,
-  TICKET_HEADER,
-} from "../protocol/link.ts";
-import { findLeaseHolder, grantLease, renewLease, revokeLease } from "../store/runners.ts";
+import { isOlder, VERSION } from "../host/install.ts";
+import { type Hello, LINK_PATH, MAX_FRAME_BYTES, runnerMessage } from "../protocol/link.ts";
+import { labelsFor, STANDING } from "../protocol/place.ts";
+import { pendingCommands } from "../store/commands.ts";
+import { changeLink, openLink, type Profile, type Runner, renewLinks, revokeLease } from "../store/runners.ts";
 import { unfinishedRuns } from "../store/runs.ts";
-import { Connection, type Lease } from "./connection.ts";
+import { admit, isStillAdmitted } from "./admission.ts";
+import { Connection } from "./connection.ts";
 import type { Context } from "./context.ts";
 import { failRun } from "./ingest.ts";
-import type { Tickets } from "./tickets.ts";
+import { Tickets } from "./tickets.ts";
 
-/** The server's end of the runner link. One runner is connected at a time. */
+const isLocal = ({ company_id }: Runner): boolean => company_id === null;
+
+/** What a runner's hello puts in its row. Only a standing runner chooses its labels and capacity. */
+function describe(runner: Runner, hello: Hello): Partial<Runner> {
+  const { name = runner.id, version, facts = {}, labels = [], capacity = null, isDraining } = hello;
+  const isMismatched = version !== VERSION && !isLocal(runner);
+  return {
+    profile_json: JSON.stringify({ name, version, facts, serverVersion: VERSION } satisfies Profile),
+    state: isMismatched ? "mismatched" : isDraining ? "draining" : "ready",
+    ...(runner.token_id && { labels_json: JSON.stringify([...labelsFor(STANDING), ...labels]), capacity }),
+  };
+}
+
+/** This server's end of the runner link, for any number of runners. */
 export class RunnerHub {
   isAskedToDrain = false;
   readonly #context: Context;
   readonly #tickets: Tickets;
   readonly #sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
-  #current: Connection | undefined;
+  /** By runner, the sockets that have been welcomed and are open. */
+  readonly #connections = new Map<string, Connection>();
   #lastAdmission: Promise<unknown> = Promise.resolve();
 
-  constructor(context: Context, tickets: Tickets) {
+  constructor(context: Context, tickets: Tickets = new Tickets()) {
     this.#context = context;
     this.#tickets = tickets;
-    context.changes.on("work", () => {
-      if (this.isDraining) this.sendCommands().catch((error) => log("Commands could not be sent", error));
-    });
   }
 
+  get #local(): Connection | undefined {
+    return [...this.#connections.values()].find(({ runner }) => isLocal(runner));
+  }
+
+  /** Whether the local runner is connected. */
   get isConnected(): boolean {
-    return this.#current?.isOpen === true && this.#current.version !== undefined;
+    return this.#local !== undefined;
   }
 
+  /** Whether the local runner is older than this server. It finishes what it has, and is then replaced. */
   get isOutdated(): boolean {
-    return this.isConnected && isOlder(this.#current?.version ?? "");
+    return isOlder(this.#local?.version ?? VERSION);
   }
 
-  /** True while the runner may finish what it has, but gets nothing new. */
-  get isDraining(): boolean {
-    return this.isAskedToDrain || this.isOutdated;
+  get connectedIds(): string[] {
+    return [...this.#connections.keys()];
   }
 
-  /** The runner that can be given a run now, if there is one. */
-  get runnerId(): string | undefined {
-    return this.isConnected && !this.isDraining ? this.#current?.lease.runnerId : undefined;
+  /** The runners to which this server may offer a run now. */
+  get runnerIds(): string[] {
+    const outdated = this.isOutdated && this.#local?.runner.id;
+    return this.isAskedToDrain ? [] : this.connectedIds.filter((id) => id !== outdated);
   }
 
   drain(): void {
     this.isAskedToDrain = true;
   }
 
+  /** Sends each runner its commands, whichever replica stored them, and lets go of those that have drained. */
   async sendCommands(): Promise<void> {
-    if (this.isConnected) await this.#current?.sendCommands();
+    const { db } = this.#context;
+    const connections = [...this.#connections.values()];
+    if (connections.length === 0) return;
+    const pending = await pendingCommands(db, this.connectedIds);
+    for (const each of connections) each.sendCommands(pending.filter(({ runnerId }) => runnerId === each.runner.id));
+    const draining = connections.filter(({ isDraining }) => isDraining);
+    const open = draining.length > 0 ? await unfinishedRuns(db) : [];
+    for (const each of draining)
+      if (!open.some(({ runner_id }) => runner_id === each.runner.id)) each.send({ type: "drained" });
   }
 
-  /** Extends the connected runner's lease, and cuts off one whose lease is no more. */
-  async renew(): Promise<void> {
-    const connection = this.#current;
-    if (connection?.isOpen && !(await renewLease(this.#context.db, connection.lease.sha256))) connection.close();
+  /** Extends the connected runners' leases, and cuts off each that has lost its own or moved to another replica. */
+  async renew(connections: Connection[] = [...this.#connections.values()]): Promise<void> {
+    const { db } = this.#context;
+    if (connections.length === 0) return;
+    const current = await renewLinks(
+      db,
+      connections.map(({ id }) => id),
+    );
+    for (const connection of connections) {
+      const row = current.find(({ link_id }) => link_id === connection.id);
+      if (!row || !(await isStillAdmitted(db, row))) connection.close();
+    }
   }
 
-  /** Fences the connected runner. It suspends its runs and exits, and a new one takes them up. */
+  /** As `renew`, without the local runner, whose idle server should not have to write. */
+  renewRemote(): Promise<void> {
+    return this.renew([...this.#connections.values()].filter(({ runner }) => !isLocal(runner)));
+  }
+
+  /** Fences the local runner. It suspends its runs and exits, and a new one takes them up. */
   async revoke(): Promise<void> {
-    if (this.#current) await revokeLease(this.#context.db, this.#current.lease.runnerId);
+    if (this.#local) await revokeLease(this.#context.db, this.#local.runner.id);
     await this.renew();
   }
 
   async upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     socket.on("error", () => {});
     // One at a time, or a runner that dials again during its own grant would find its ticket spent.
-    const admission = this.#lastAdmission.then(() => this.#admit(request));
+    const admission = this.#lastAdmission.then(() =>
+      request.url === LINK_PATH ? admit(this.#context.db, this.#tickets, request.headers) : undefined,
+    );
     this.#lastAdmission = admission.catch(() => {});
-    const lease = await admission;
-    if (!lease) return void socket.end("HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n");
+    const runner = await admission;
+    if (!runner) return void socket.end("HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n");
     this.#sockets.handleUpgrade(request, socket, head, (webSocket) => {
-      const connection = new Connection(this.#context, webSocket, lease);
+      const connection = new Connection(this.#context, webSocket, runner);
       const receive = async (data: unknown): Promise<void> => {
         const message = runnerMessage.parse(JSON.parse(String(data)));
-        return message.type === "call" ? connection.take(message) : this.#welcome(connection, message);
+        return message.type === "hello" ? this.#welcome(connection, message) : connection.receive(message);
       };
-      this.#current?.close();
-      this.#current = connection;
       keepAlive(webSocket);
       webSocket.on("message", (data) => void receive(data).catch((error) => connection.close(error)));
       webSocket.on("error", (error) => connection.close(error));
-      webSocket.on("close", () => this.#context.changes.emit("work"));
+      webSocket.on("close", () => this.#forget(connection));
     });
   }
 
-  async #admit({ url, headers }: IncomingMessage): Promise<Lease | undefined> {
-    const { db } = this.#context;
-    const secret = headers.authorization?.replace(/^Bearer /, "");
-    if (url !== LINK_PATH || !secret) return undefined;
-    const hash = await sha256(secret);
-    const holder = await findLeaseHolder(db, hash);
-    const [ticket, runnerId = ""] = [TICKET_HEADER, RUNNER_HEADER].map((name) => headers[name]?.toString());
-    if (!holder && !(ticket && this.#tickets.has(ticket) && /^[\w-]{1,160}$/.test(runnerId))) return undefined;
-    if (!holder) await grantLease(db, runnerId, hash);
-    this.#tickets.delete(ticket ?? "");
-    return { runnerId: holder ?? runnerId, sha256: hash };
+  #forget(connection: Connection): void {
+    const { db, changes } = this.#context;
+    if (this.#connections.get(connection.runner.id) === connection) this.#connections.delete(connection.runner.id);
+    // If this fails, the link counts as closed once it has gone unrenewed.
+    const closed = changeLink(db, connection.id, { link_id: null }).catch(() => {});
+    void closed.then(() => changes.emit("work"));
   }
 
-  async #welcome(connection: Connection, hello: Extract<RunnerMessage, { type: "hello" }>): Promise<void> {
+  async #welcome(connection: Connection, hello: Hello): Promise<void> {
     const { db, changes } = this.#context;
-    const { runnerId } = connection.lease;
+    const { runner } = connection;
+    const row = describe(runner, hello);
+    if (connection.version) return;
+    if (!(await openLink(db, runner.lease_sha256, { ...row, link_id: connection.id }))) return connection.close();
+    (isLocal(runner) ? this.#local : this.#connections.get(runner.id))?.close();
     for (const run of await unfinishedRuns(db)) {
-      if (!connection.isOpen || connection.version) return;
-      const isOwn = run.runner_id === runnerId;
-      if (isOwn && (run.state === "pending" || hello.runIds.includes(run.id))) continue;
+      if (!connection.isOpen) return;
+      const isOwn = run.runner_id === runner.id;
+      const isToStart = run.state === "pending" && row.state !== "mismatched";
+      // A server has one local runner, so a new one succeeds any other.
+      if (isOwn ? isToStart || hello.runIds.includes(run.id) : !(isLocal(runner) && run.runner_company === null))
+        continue;
       if (!isOwn) await revokeLease(db, run.runner_id);
       const binding = { runId: run.id, runnerId: null };
       await failRun(this.#context, binding, "runner_lost", "The runner has no record of this run.");
     }
-    connection.version = hello.version;
-    connection.send({ type: "welcome" });
-    await connection.sendCommands();
+    if (!connection.isOpen) return;
+    Object.assign(connection, { version: hello.version, isDraining: row.state !== "ready" });
+    this.#connections.set(runner.id, connection);
+    connection.send({ type: "welcome", version: VERSION });
+    await this.sendCommands();
     changes.emit("work");
   }
 }

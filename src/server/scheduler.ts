@@ -14,8 +14,8 @@ const SWEEP_MS = 250;
 
 export interface Fleet {
   hub: RunnerHub;
-  tickets: Tickets;
-  environment: LocalEnvironment;
+  /** A team server has no runner of its own. */
+  local?: { tickets: Tickets; environment: LocalEnvironment };
 }
 
 /**
@@ -63,20 +63,22 @@ export class Scheduler {
   }
 
   async #pass(): Promise<void> {
-    const { db, changes } = this.#context;
-    const { hub, tickets, environment } = this.#fleet;
+    const { db, changes, isTeam } = this.#context;
+    const { hub, local } = this.#fleet;
     if (await this.#reconciler.pass()) this.busyAt = Date.now();
     const { running, queued } = await countWork(db);
-    if (running + queued === 0) return;
+    if (running + queued === 0) return hub.sendCommands();
     this.busyAt = Date.now();
-    const { runnerId } = hub;
+    const { runnerIds, connectedIds } = hub;
     const tell = (issueId: string): void => changes.state(issueId);
-    if (!runnerId) environment.ensureRunner(() => tickets.issue());
-    const started = runnerId && queued > 0 && (await startNextRun(db, { runnerId, brief, onSpent: tell }));
-    if (runnerId && running > 0) await this.#warden.round(runnerId).catch((error) => this.#fault(error));
+    if (!hub.isConnected) local?.environment.ensureRunner(() => local.tickets.issue());
+    const canStart = runnerIds.length > 0 && queued > 0;
+    const started = canStart && (await startNextRun(db, { runnerIds, isTeam, brief, onSpent: tell }));
+    if (connectedIds.length > 0 && running > 0)
+      await this.#warden.round(connectedIds).catch((error) => this.#fault(error));
     await hub.sendCommands();
     // A start brings on the next pass, so reasons are noted only once no more can start.
     if (started) tell(started.issue_id);
-    else if (queued > 0) (await noteDelays(db)).forEach(tell);
+    else if (queued > 0) (await noteDelays(db, isTeam)).forEach(tell);
   }
 }

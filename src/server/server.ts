@@ -10,13 +10,14 @@ import type { ServerStatus } from "../protocol/views.ts";
 import { openDatabase } from "../store/database.ts";
 import { ensureDefaultCompany } from "../store/issues.ts";
 import { countWork } from "../store/runs.ts";
+import { newSecret } from "../store/tokens.ts";
 import { createApp } from "./api/app.ts";
 import { Changes } from "./context.ts";
 import { collectHourly } from "./gc.ts";
 import { isolateFaults, keepRunner } from "./keeper.ts";
+import { watchRunners } from "./lost-runners.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
-import { newSecret } from "./tickets.ts";
 
 export interface RunningServer {
   /** Resolves once it has been asked to drain, and its last run has ended. */
@@ -44,11 +45,11 @@ async function listen(http: Server, home: Home): Promise<string> {
 
 export async function startServer(
   home: Home,
-  local: Omit<Fleet, "hub">,
+  local: NonNullable<Fleet["local"]>,
   databaseUrl: string | undefined,
 ): Promise<RunningServer> {
   const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { sqlite: openSqlite(home.file("bulldog.db")) });
-  const context = { db, home, changes: new Changes() };
+  const context = { db, home, changes: new Changes(), isTeam: false };
   const hub = new RunnerHub(context, local.tickets);
   const status = async (companyId: string): Promise<ServerStatus> => ({
     url,
@@ -58,7 +59,7 @@ export async function startServer(
     ...(await countWork(db, companyId)),
   });
   const companyId = await ensureDefaultCompany(db);
-  const app = createApp({ ...context, companyId, status, runner: hub, isTeam: false }, operatorToken(home));
+  const app = createApp({ ...context, companyId, status, runner: hub }, operatorToken(home));
 
   let clients = 0;
   let askedAt = Date.now();
@@ -73,7 +74,8 @@ export async function startServer(
   http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
   const url = await listen(http, home);
   isolateFaults(context);
-  const scheduler = new Scheduler(context, { ...local, hub });
+  void watchRunners(context, hub);
+  const scheduler = new Scheduler(context, { hub, local });
   void collectHourly(context, companyId);
   announceDaemon(home, "server", url);
   return {

@@ -1,8 +1,6 @@
-import { randomBytes } from "node:crypto";
+import { newSecret } from "../store/tokens.ts";
 
-export const newSecret = (): string => randomBytes(32).toString("base64url");
-
-/** One-time tickets, each of which admits a runner that this server started. */
+/** The local runner's one-time tickets. They are kept in memory, because it starts before the database is open. */
 export class Tickets extends Set<string> {
   issue(): string {
     const ticket = newSecret();

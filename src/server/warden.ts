@@ -22,7 +22,8 @@ export class Warden {
     this.#db = db;
   }
 
-  async round(runnerId: string, at: number = Date.now()): Promise<void> {
+  /** Each replica watches the runners that it has on the line, so no run's time is counted twice. */
+  async round(runnerIds: string[], at: number = Date.now()): Promise<void> {
     if (Math.abs(at - this.#roundAt) < ROUND_MS) return;
     const db = this.#db;
     const elapsed = at - this.#chargedAt;
@@ -30,7 +31,7 @@ export class Warden {
     this.#roundAt = at;
     if (isChargeDue) this.#chargedAt = at;
     const gates = new Map<string, Gate>();
-    for (const run of await workingRuns(db, runnerId)) {
+    for (const run of await workingRuns(db, runnerIds)) {
       if (isChargeDue && !run.asks)
         await chargeTime(db, run.id, Math.min(elapsed, at - Date.parse(run.created_at), MAX_CHARGE_MS));
       const gate = gates.get(run.company_id) ?? (await Gate.read(db, run.company_id));

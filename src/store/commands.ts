@@ -20,18 +20,26 @@ function readPayload(json: string): PrpCommand["payload"] {
   }
 }
 
-/** The commands that a runner has not answered, in the order it must get them. */
-export async function pendingCommands(db: Db, runnerId: string): Promise<{ runId: string; command: PrpCommand }[]> {
+export interface PendingCommand {
+  runnerId: string;
+  runId: string;
+  command: PrpCommand;
+}
+
+/** The commands that these runners have not answered, in the order they must get them. */
+export async function pendingCommands(db: Db, runnerIds: string[]): Promise<PendingCommand[]> {
   const rows = await db
     .selectFrom("runs")
     .innerJoin("commands", "commands.run_id", "runs.id")
     .selectAll("commands")
+    .select("runs.runner_id")
     .where("runs.status", "=", "running")
-    .where("runs.runner_id", "=", runnerId)
+    .where("runs.runner_id", "in", runnerIds)
     .where("commands.state", "=", "pending")
     .orderBy("controller_seq")
     .execute();
   return rows.map((row) => ({
+    runnerId: row.runner_id,
     runId: row.run_id,
     command: {
       schema: "paperclip.prp.command.v1",

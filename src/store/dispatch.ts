@@ -13,6 +13,7 @@ import { unreadForRun } from "./inbox.ts";
 import { agentsOf } from "./lanes.ts";
 import { listContributions } from "./lineage.ts";
 import { delayColumns, nextWake } from "./queue.ts";
+import { Roster, type Viewpoint } from "./roster.ts";
 import { lockIssue, ownedBy } from "./rows.ts";
 import { identityOf, listRuns } from "./runs.ts";
 import { type Db, escapeId, fromJson, now, type Row } from "./tables.ts";
@@ -21,8 +22,7 @@ const MODE_RESOLVER_VERSION = "mode-resolver-v1";
 const TAKEOVER =
   "Another agent began this task and ran out of quota. Its files are in your checkout. Go on from there.";
 
-export interface Dispatch {
-  runnerId: string;
+export interface Dispatch extends Viewpoint {
   /** Takes the place of the companies' own setting. */
   concurrency?: number;
   brief(spec: IssueSpec): ModelEnvelope["brief"];
@@ -30,18 +30,21 @@ export interface Dispatch {
   onSpent?(issueId: string): void;
 }
 
+type Offer = Dispatch & { runnerId: string };
+
 /** Starts the oldest due wake that the gate lets through, if there is one. */
 export async function startNextRun(db: Db, dispatch: Dispatch): Promise<Row<"runs"> | undefined> {
   for (;;) {
-    const wake = await nextWake(db, dispatch.concurrency);
-    if (!wake) return undefined;
-    const outcome = await db.transaction().execute((tx) => admit(tx, wake, dispatch));
+    const next = await nextWake(db, dispatch);
+    if (!next) return undefined;
+    const { wake, runnerId } = next;
+    const outcome = await db.transaction().execute((tx) => admit(tx, wake, { ...dispatch, runnerId }));
     if (outcome !== "spent") return outcome;
     dispatch.onSpent?.(wake.issue_id);
   }
 }
 
-async function admit(tx: Db, seen: Row<"wakes">, dispatch: Dispatch): Promise<Row<"runs"> | "spent" | undefined> {
+async function admit(tx: Db, seen: Row<"wakes">, dispatch: Offer): Promise<Row<"runs"> | "spent" | undefined> {
   // A company's starts take turns, so that two servers cannot both fill its last slot.
   await tx
     .updateTable("companies")
@@ -53,6 +56,14 @@ async function admit(tx: Db, seen: Row<"wakes">, dispatch: Dispatch): Promise<Ro
   const verdict = (await Gate.read(tx, issue.company_id, dispatch.concurrency)).judge(issue);
   if (wake.state !== "queued" || wake.not_before > now() || issue.checkout_run_id || !("mode" in verdict))
     return undefined;
+  // The runner's row is held too, so a run cannot slip in behind a drain or a fence.
+  await tx
+    .updateTable("runners")
+    .set((row) => ({ state: row.ref("state") }))
+    .where("id", "=", dispatch.runnerId)
+    .execute();
+  const able = (await Roster.read(tx, dispatch)).judge({ ...issue, since: wake.not_before });
+  if (!(Array.isArray(able) && able.includes(dispatch.runnerId))) return undefined;
 
   const thisWake = tx.updateTable("wakes").where("id", "=", wake.id);
   const { left, spent } = await allowanceOf(tx, issue, wake.kind === "resume");
@@ -70,7 +81,7 @@ async function start(
   before: Row<"issues">,
   wake: Row<"wakes">,
   { candidate, index, mode, left }: Admission & { left: Spend },
-  { runnerId, brief }: Dispatch,
+  { runnerId, brief }: Offer,
 ): Promise<Row<"runs">> {
   const stored: IssueSpec = JSON.parse(before.spec_json);
   const agent = agentsOf(stored)[index] as AgentSpec;
@@ -101,6 +112,7 @@ async function start(
     .updateTable("issues")
     .set({
       checkout_run_id: run.id,
+      runner_id: runnerId,
       ...(before.status === "todo" && { status: "in_progress", status_version: before.status_version + 1 }),
       ...(isMove && { agent_id: candidate.id, harness: escapeId(agent.harness), conversation_json: null }),
     })

@@ -8,7 +8,7 @@ import type { Proof } from "../protocol/proof.ts";
 import { logActivity } from "./activity.ts";
 import { moveIssue } from "./effects.ts";
 import { lockIssue, lockRun, ownedBy } from "./rows.ts";
-import { type Db, now, type Row } from "./tables.ts";
+import { type Db, fromNow, now, type Row } from "./tables.ts";
 import { openWait } from "./waits.ts";
 
 export const MAX_ATTEMPTS = 3;
@@ -18,8 +18,6 @@ const IS_OPEN = sql<boolean>`phase NOT IN ('committed', 'terminal_failure')`;
 
 export type Finalization = Row<"native_run_finalizations">;
 export type Completion = Pick<CompleteRunInput, "terminal" | "failure" | "proof">;
-
-const after = (ms: number): string => new Date(Date.now() + ms).toISOString();
 
 export function findFinalization(db: Db, runId: string): Promise<Finalization | undefined> {
   return db.selectFrom("native_run_finalizations").selectAll().where("run_id", "=", runId).executeTakeFirst();
@@ -35,7 +33,7 @@ export function leaseFinalization(db: Db, runId: string, owner: string): Promise
     .updateTable("native_run_finalizations")
     .set({
       lease_owner: owner,
-      lease_expires_at: after(LEASE_MS),
+      lease_expires_at: fromNow(LEASE_MS),
       phase: sql`CASE WHEN workspace_status IS NULL THEN 'workspace_finalizing' ELSE 'ready_for_assessment' END`,
     })
     .where("run_id", "=", runId)
@@ -150,7 +148,7 @@ export function failAttempt(db: Db, runId: string, cause: string): Promise<void>
       return;
     const attempt = finalization.attempt + 1;
     const failure = { code: "side_effect_planning_failed", message: `The run could not be finalized: ${cause}` };
-    const retry = { attempt, failure_json: JSON.stringify(failure), next_attempt_at: after(RETRY_MS) };
+    const retry = { attempt, failure_json: JSON.stringify(failure), next_attempt_at: fromNow(RETRY_MS) };
     await enterPhase(tx, runId, "retryable_failure", { ...retry, lease_owner: null });
     if (attempt >= MAX_ATTEMPTS) return abandonRun(tx, run, { ...failure, code: "finalization_retry_exhausted" });
     await endRun(tx, runId, "failed", failure);

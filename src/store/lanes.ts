@@ -42,7 +42,7 @@ export async function assignAgent(
   tx: Db,
   companyId: string,
   spec: IssueSpec,
-): Promise<Pick<Row<"issues">, "agent_id" | "lane_json" | "budget_issue_id">> {
+): Promise<Pick<Row<"issues">, "agent_id" | "lane_json" | "place" | "budget_issue_id">> {
   const lane: Candidate[] = [];
   for (const agent of agentsOf(spec)) {
     const id = await ensureAgent(tx, companyId, agent);
@@ -51,6 +51,7 @@ export async function assignAgent(
   return {
     agent_id: (lane[0] as Candidate).id,
     lane_json: JSON.stringify(lane),
+    place: spec.on ?? "",
     budget_issue_id: spec.parent ? await budgetIssueOf(tx, companyId, spec.parent) : null,
   };
 }

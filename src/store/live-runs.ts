@@ -1,12 +1,11 @@
 import { sql } from "kysely";
 import type { Failure } from "../protocol/errors.ts";
-import type { RunnerView } from "../protocol/spend.ts";
 import { queueCommand } from "./commands.ts";
 import { lockRun } from "./rows.ts";
-import { type Db, now, type Row } from "./tables.ts";
+import type { Db, Row } from "./tables.ts";
 
-/** A runner's runs that are under way. `asks` counts the questions that a run's harness is stopped on. */
-export function workingRuns(db: Db, runnerId: string): Promise<(Row<"runs"> & { asks: number | null })[]> {
+/** Some runners' runs that are under way. `asks` counts the questions that a run's harness is stopped on. */
+export function workingRuns(db: Db, runnerIds: string[]): Promise<(Row<"runs"> & { asks: number | null })[]> {
   return db
     .selectFrom("runs")
     .selectAll()
@@ -20,7 +19,7 @@ export function workingRuns(db: Db, runnerId: string): Promise<(Row<"runs"> & { 
         .as("asks"),
     )
     .where("status", "=", sql.lit("running"))
-    .where("runner_id", "=", runnerId)
+    .where("runner_id", "in", runnerIds)
     .execute();
 }
 
@@ -37,7 +36,9 @@ export function requestStop(db: Db, runId: string, failure: Failure): Promise<vo
   return db.transaction().execute(async (tx) => {
     const told = tx.selectFrom("commands").select("id").where("run_id", "=", runId).where("type", "=", "turn.stop");
     if (await told.executeTakeFirst()) return;
-    if ((await lockRun(tx, runId))?.status === "running") await queueCommand(tx, runId, "turn.stop", failure);
+    const isRunning = (await lockRun(tx, runId))?.status === "running";
+    // Asked again under the lock, as another replica may have told it meanwhile.
+    if (isRunning && !(await told.executeTakeFirst())) await queueCommand(tx, runId, "turn.stop", failure);
   });
 }
 
@@ -55,18 +56,5 @@ export function recentRuns(
     .where("runs.company_id", "=", companyId)
     .orderBy("runs.created_at", "desc")
     .limit(limit)
-    .execute();
-}
-
-export function listRunners(db: Db, companyId: string): Promise<RunnerView[]> {
-  return db
-    .selectFrom("runners")
-    .leftJoin("runs", (join) =>
-      join.onRef("runner_id", "=", "runners.id").on("status", "=", sql.lit("running")).on("company_id", "=", companyId),
-    )
-    .select(["runners.id", "runners.created_at as createdAt", db.fn.count<number>("runs.id").as("running")])
-    .where("lease_expires_at", ">", now())
-    .groupBy("runners.id")
-    .orderBy("runners.created_at")
     .execute();
 }

@@ -5,6 +5,7 @@ import { type Delay, RETRY } from "../protocol/spend.ts";
 import { unparkAccounts } from "./accounts.ts";
 import { type Admission, Gate } from "./gate.ts";
 import { type Lane, laneOf } from "./lanes.ts";
+import { Roster, type Seeker, type Viewpoint } from "./roster.ts";
 import { type Db, fromJson, now, type Row } from "./tables.ts";
 import { queuedWake } from "./waits.ts";
 
@@ -19,37 +20,43 @@ const dueWakes = (db: Db) =>
     .where("issues.id", "not in", db.selectFrom("pending_bases").select("pending_bases.issue_id"))
     .where(sql`coalesce(delay_code, '')`, "<>", "issue_budget");
 
-const inLane = ({ company_id, agent_id, lane_json }: Lane): Record<string, string> => ({
-  "issues.company_id": company_id,
-  agent_id,
-  lane_json,
-});
+type Queue = Lane & Seeker & Pick<Row<"wakes">, "delay_json">;
 
-/** Issues with the same agents get the same verdict, so the gate is asked once for each such lane. */
-async function judgeLanes(
-  db: Db,
-  concurrency?: number,
-): Promise<{ lane: Lane; noted: string | null; verdict: Admission | Delay }[]> {
-  const columns = ["issues.company_id", "agent_id", "lane_json", "delay_json"] as const;
-  const lanes = await dueWakes(db).select(columns).groupBy(columns).orderBy(sql`min(not_before)`).execute();
+const QUEUE = ["issues.company_id", "agent_id", "lane_json", "place", "runner_id", "delay_json"] as const;
+
+const wakesIn = (db: Db, { company_id, since: _, ...alike }: Queue) =>
+  dueWakes(db).where((is) => is.and({ ...alike, "issues.company_id": company_id }));
+
+/** Issues with the same agents, place and runner get the same verdict, so it is sought once for each such queue. */
+async function judgeQueues(db: Db, concurrency?: number): Promise<{ queue: Queue; verdict: Admission | Delay }[]> {
+  const since = sql<string>`min(not_before)`;
+  const queues = await dueWakes(db).select(QUEUE).select(since.as("since")).groupBy(QUEUE).orderBy(since).execute();
   const gates = new Map<string, Gate>();
-  for (const { company_id } of lanes)
+  for (const { company_id } of queues)
     if (!gates.has(company_id)) gates.set(company_id, await Gate.read(db, company_id, concurrency));
-  return lanes.map((lane) => ({
-    lane,
-    noted: lane.delay_json,
-    verdict: (gates.get(lane.company_id) as Gate).judge(lane),
-  }));
+  return queues.map((queue) => ({ queue, verdict: (gates.get(queue.company_id) as Gate).judge(queue) }));
 }
 
-/** The oldest wake that the gate would let through. It takes no lock, so the caller must ask the gate again. */
-export async function nextWake(db: Db, concurrency?: number): Promise<Row<"wakes"> | undefined> {
-  const open = (await judgeLanes(db, concurrency)).find(({ verdict }) => "mode" in verdict);
-  if (!open) return undefined;
-  const oldest = dueWakes(db)
-    .selectAll("wakes")
-    .where((is) => is.and(inLane(open.lane)));
-  return oldest.orderBy("not_before").limit(1).executeTakeFirst();
+/**
+ * The oldest wake that the gate would let through and that one of this server's runners can take. A runner with
+ * a capacity first gets the issues whose checkouts it has. This takes no lock, so the caller must ask again.
+ */
+export async function nextWake(
+  db: Db,
+  dispatch: Viewpoint & { concurrency?: number },
+): Promise<{ wake: Row<"wakes">; runnerId: string } | undefined> {
+  const open = (await judgeQueues(db, dispatch.concurrency)).filter(({ verdict }) => "mode" in verdict);
+  if (open.length === 0) return undefined;
+  const roster = await Roster.read(db, dispatch);
+  const offers = open.flatMap(({ queue }) => {
+    const able = roster.judge(queue);
+    const runnerId = Array.isArray(able) && able.find((id) => dispatch.runnerIds?.includes(id));
+    return runnerId ? [{ queue, runnerId }] : [];
+  });
+  const offer = offers.find(({ queue, runnerId }) => queue.runner_id === runnerId && roster.hasCapacity(runnerId));
+  const { queue, runnerId = "" } = offer ?? offers[0] ?? {};
+  const wake = queue && (await wakesIn(db, queue).selectAll("wakes").orderBy("not_before").limit(1).executeTakeFirst());
+  return wake && { wake, runnerId };
 }
 
 export const delayColumns = (delay: Delay | null): Pick<Row<"wakes">, "delay_code" | "delay_json"> => ({
@@ -58,14 +65,14 @@ export const delayColumns = (delay: Delay | null): Pick<Row<"wakes">, "delay_cod
 });
 
 /** Brings the stored reasons up to date, and returns the issues whose reason changed. */
-export async function noteDelays(db: Db): Promise<string[]> {
+export async function noteDelays(db: Db, isTeam = false): Promise<string[]> {
   const changed: string[] = [];
-  for (const { lane, noted, verdict } of await judgeLanes(db)) {
-    const columns = delayColumns("mode" in verdict ? null : verdict);
-    if (columns.delay_json === noted) continue;
-    const ids = dueWakes(db)
-      .select("wakes.id")
-      .where((is) => is.and({ ...inLane(lane), delay_json: noted }));
+  const roster = await Roster.read(db, { isTeam });
+  for (const { queue, verdict } of await judgeQueues(db)) {
+    const outcome = "mode" in verdict ? roster.judge(queue) : verdict;
+    const columns = delayColumns(Array.isArray(outcome) ? null : outcome);
+    if (columns.delay_json === queue.delay_json) continue;
+    const ids = wakesIn(db, queue).select("wakes.id");
     const rows = await db.updateTable("wakes").set(columns).where("id", "in", ids).returning("issue_id").execute();
     changed.push(...rows.map(({ issue_id }) => issue_id));
   }

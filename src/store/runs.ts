@@ -69,13 +69,22 @@ export async function addSource(tx: Db, runId: string, sourceInstanceId: string)
     .execute();
 }
 
+type UnfinishedRun = Pick<Row<"runs">, "id" | "company_id" | "runner_id"> & {
+  /** Of its `run.prepare` command. */
+  state: string;
+  runner_company: string | null;
+  seen_at: string;
+};
+
 /** Running runs that a runner has taken on, or was given, and that have no completion yet. */
-export function unfinishedRuns(db: Db): Promise<{ id: string; runner_id: string; state: string }[]> {
+export function unfinishedRuns(db: Db): Promise<UnfinishedRun[]> {
   return db
     .selectFrom("runs")
     .innerJoin("commands", "commands.run_id", "runs.id")
+    .innerJoin("runners", "runners.id", "runs.runner_id")
     .leftJoin("native_run_finalizations as finalization", "finalization.run_id", "runs.id")
-    .select(["runs.id", "runs.runner_id", "commands.state"])
+    .select(["runs.id", "runs.company_id", "runs.runner_id", "commands.state"])
+    .select(["runners.company_id as runner_company", "seen_at"])
     .where("runs.status", "=", sql.lit("running"))
     .where("commands.type", "=", "run.prepare")
     .where("finalization.run_id", "is", null)

@@ -9,10 +9,11 @@ import type { RunState } from "../protocol/prp/result.ts";
 import type { DelayCode, RuntimeMode } from "../protocol/spend.ts";
 import type { AccessTables } from "./access-tables.ts";
 import type { AuthorityTables, Owned } from "./authority-tables.ts";
+import type { FleetTables } from "./fleet-tables.ts";
 import type { SpendTables } from "./spend-tables.ts";
 import type { ToolTables } from "./tool-tables.ts";
 
-export interface Tables extends AccessTables, AuthorityTables, SpendTables, ToolTables {
+export interface Tables extends FleetTables, AccessTables, AuthorityTables, SpendTables, ToolTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
   agents: { id: string; company_id: string; label: string; spec_json: string; created_at: string };
@@ -24,6 +25,10 @@ export interface Tables extends AccessTables, AuthorityTables, SpendTables, Tool
     harness: string;
     /** The agents that may run the issue, in order: all that the gate needs of its spec. */
     lane_json: string;
+    /** The spec's `on`, or "" for the server's default. */
+    place: string;
+    /** The runner of its latest run, which has its checkout and conversation. */
+    runner_id: string | null;
     /** For a delegated issue, the issue at the top of its tree, whose limits it spends. In a race, the first. */
     budget_issue_id: string | null;
     spec_json: string;
@@ -60,7 +65,6 @@ export interface Tables extends AccessTables, AuthorityTables, SpendTables, Tool
   };
   /** What a person must do before an issue can move. */
   waits: Owned & { id: string; kind: WaitKind; owner: string; reason_json: string; state: "open" | "closed" };
-  runners: { id: string; lease_sha256: string; lease_expires_at: string; created_at: string };
   runs: Owned & {
     id: string;
     number: number;
@@ -177,6 +181,7 @@ export type Db = Kysely<Tables>;
 export type Row<T extends keyof Tables> = Selectable<Tables[T]>;
 
 export const now = (): string => new Date().toISOString();
+export const fromNow = (ms: number): string => new Date(Date.now() + ms).toISOString();
 
 export function fromJson<T>(json: string | null | undefined): T | null {
   return JSON.parse(json ?? "null");

@@ -71,7 +71,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     cut();
     await expect.poll(() => first.isConnected, { interval: 1 }).toBe(false);
     await connected(first);
-    expect(hub.runnerId).toBe("runner");
+    expect(hub.runnerIds).toEqual(["runner"]);
     expect(first.onRefused).not.toHaveBeenCalled();
   });
 

@@ -52,7 +52,7 @@ describe.each(ENGINES)("the gate on %s", (engine) => {
     await office.set({ concurrency: 2 });
     await queue(office, 6);
     const race = async () => {
-      for (let tries = 0; tries < 4; tries++) await startNextRun(office.db, { runnerId: "runner", brief: () => "" });
+      for (let tries = 0; tries < 4; tries++) await startNextRun(office.db, { runnerIds: ["runner"], brief: () => "" });
     };
     await Promise.all([race(), race(), race(), race()]);
     expect(await recentRuns(office.db, office.companyId, 10)).toHaveLength(2);

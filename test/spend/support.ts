@@ -94,7 +94,7 @@ export class Office {
     const runs = [];
     for (;;) {
       this.pass(1);
-      const run = await startNextRun(this.db, { runnerId: "runner", brief: ({ task }) => task });
+      const run = await startNextRun(this.db, { runnerIds: ["runner"], brief: ({ task }) => task });
       if (!run) break;
       runs.push({ ...run, input: (await this.commands(run, "run.prepare"))[0] });
     }
@@ -110,7 +110,7 @@ export class Office {
   /** Lets time pass, then returns what the run has been told to stop for. */
   async stops(run, ms = 250) {
     this.pass(ms);
-    await this.warden.round("runner");
+    await this.warden.round(["runner"]);
     return (await this.commands(run, "turn.stop")).map(({ code }) => code);
   }
 

@@ -56,7 +56,7 @@ export async function openedRun(db, spec = sampleSpec()) {
   const issueId = crypto.randomUUID();
   await createIssue(db, companyId, spec, buildContract(issueId, spec));
   await grantLease(db, "runner", "lease");
-  const run = await startNextRun(db, { runnerId: "runner", concurrency: 1000, brief: ({ task }) => task });
+  const run = await startNextRun(db, { runnerIds: ["runner"], concurrency: 1000, brief: ({ task }) => task });
   const identity = identityOf(run);
   const port = createStorePort(db, { runId: run.id, runnerId: "runner" });
   await port.openRun({ identity, backendKind: "test", sourceInstanceId: "source" });

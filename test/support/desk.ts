@@ -142,7 +142,7 @@ export class Desk {
 
   /** Starts the next run that is due, if any. Its `update` is what the agent is told besides the task. */
   async start() {
-    const run = await startNextRun(this.db, { runnerId: "runner", concurrency: 100, brief: ({ task }) => task });
+    const run = await startNextRun(this.db, { runnerIds: ["runner"], concurrency: 100, brief: ({ task }) => task });
     if (!run) return undefined;
     await this.call(run, "openRun", { identity: identityOf(run), backendKind: "test", sourceInstanceId: "source" });
     return { ...run, update: JSON.parse(run.message_json) };

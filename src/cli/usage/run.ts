@@ -25,6 +25,7 @@ export function addRun(program: Command): void {
     .addOption(new Option("--mode <mode>", "plan and ask are read-only").choices(["standard", "plan", "ask"]))
     .option("--permissions <mode>", "approve-all (default), approve-paperclip, approve-reads or deny-all")
     .option("--no-reasoning", "switch reasoning off for the first turn, where the harness can")
+    .option("--on <place>", "where it runs: local, runner[:LABEL,…], ssh://HOST or a saved environment")
     .option("--after <issue>", "start once this issue is done, from its work (repeatable)", collect)
     .option(
       "--withhold <claim>",

@@ -12,7 +12,6 @@ export interface ApiContext extends Context {
   /** The default company. In a `Call` it is the caller's. */
   companyId: string;
   publicUrl?: string;
-  isTeam: boolean;
   status(companyId: string): Promise<ServerStatus>;
   runner: { drain(): void; revoke(): Promise<void> };
 }

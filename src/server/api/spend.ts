@@ -3,8 +3,9 @@ import { agentProfile } from "../../protocol/agents.ts";
 import { settingsChange } from "../../protocol/settings.ts";
 import { addAgent, changeAgent, findAgent, listAgents, removeAgent } from "../../store/agents.ts";
 import { Gate } from "../../store/gate.ts";
-import { listRunners, recentRuns } from "../../store/live-runs.ts";
+import { recentRuns } from "../../store/live-runs.ts";
 import { noteDelays } from "../../store/queue.ts";
+import { listRunners } from "../../store/runners.ts";
 import { readSettings, writeSettings } from "../../store/settings.ts";
 import { usageByDay } from "../../store/usage.ts";
 import { toRunView } from "../../store/views.ts";
@@ -15,7 +16,7 @@ import { screenAgent } from "./screen.ts";
 /** Answers only once the reasons why issues wait have caught up with a change to the limits. */
 async function regate<T>(context: Context, change: Promise<T>): Promise<T> {
   const changed = await change;
-  for (const issueId of await noteDelays(context.db)) context.changes.state(issueId);
+  for (const issueId of await noteDelays(context.db, context.isTeam)) context.changes.state(issueId);
   return changed;
 }
 
@@ -96,7 +97,7 @@ export const spendRoutes: Route[] = [
   route({
     method: "get",
     path: "/runners",
-    summary: "The runners that hold a lease, and how many of the company's runs each has",
+    summary: "The runners that hold a lease, with their labels, state and load",
     handle: ({ db, companyId }) => listRunners(db, companyId),
   }),
   route({

@@ -1,5 +1,6 @@
 import * as access from "./001-access.ts";
 import * as authority from "./001-authority.ts";
+import * as fleet from "./001-fleet.ts";
 import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
 import * as races from "./001-races.ts";
 import * as spend from "./001-spend.ts";
@@ -21,6 +22,8 @@ export const statements: string[] = [
     agent_id text NOT NULL REFERENCES agents,
     harness text NOT NULL,
     lane_json text NOT NULL,
+    place text NOT NULL,
+    runner_id text,
     budget_issue_id text,
     status text NOT NULL,
     status_version integer NOT NULL DEFAULT 0,
@@ -59,11 +62,7 @@ export const statements: string[] = [
     reason_json text NOT NULL,
     state text NOT NULL, ${OWNER_EXISTS})`,
   "CREATE INDEX waits_open ON waits (issue_id) WHERE state = 'open'",
-  `CREATE TABLE runners (
-    id text PRIMARY KEY,
-    lease_sha256 text NOT NULL UNIQUE,
-    lease_expires_at text NOT NULL,
-    created_at text NOT NULL)`,
+  ...fleet.statements,
   `CREATE TABLE runs (
     id text PRIMARY KEY, ${OWNED},
     number integer NOT NULL,
