@@ -1,3 +1,4 @@
+import { addSignals } from "./usage/signals.ts";
 import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
 import { addAccess } from "./usage/access.ts";
@@ -20,6 +21,7 @@ export function createProgram(): Command {
   addPeople(program);
   addAuthority(program);
   addSpend(program);
+  addSignals(program);
   addMachine(program);
   addAccess(program);
   return program;

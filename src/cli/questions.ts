@@ -32,12 +32,6 @@ export function renderRequest(request: RequestView): string {
   return [renderHeading(request), ...request.input.questions.map(renderQuestion)].join("\n");
 }
 
-/** It names the request, so that the answer cannot land on a later one that nobody has read. */
-export function answerCommand(key: string, { id, input }: RequestView): string {
-  const blanks = input.questions.map(({ answerMode }) => (answerMode === "text" ? '"TEXT"' : "CHOICE"));
-  return `bulldog answer ${key} --request ${id.slice(0, 8)} ${blanks.join(" ")}`;
-}
-
 function parseAnswer(question: Question, typed: string): Answer {
   if (question.answerMode === "text") return { text: typed };
   const { options } = question;

@@ -34,6 +34,7 @@ export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof li
   protect?: string[];
   trust?: boolean;
   review?: boolean;
+  trace?: boolean;
   reviewer?: string;
   contract?: string;
   sandbox?: "auto" | "off";
@@ -124,6 +125,7 @@ export async function buildRequest(
     protect: [...(config.protect ?? []), ...(options.protect ?? [])],
     trust: options.trust,
     review: options.review,
+    trace: options.trace,
     contract: options.reviewer === undefined ? terms : { ...terms, reviewer: options.reviewer },
     sandbox: options.sandbox,
     env: named("env"),

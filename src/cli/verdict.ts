@@ -4,7 +4,7 @@ import { quote } from "shell-quote";
 import type { InteractionView } from "../protocol/attention.ts";
 import { BOARD } from "../protocol/contract.ts";
 import { hasFailed } from "../protocol/proof.ts";
-import { pendingRequests } from "../protocol/requests.ts";
+import { answerCommand, pendingRequests } from "../protocol/requests.ts";
 import { needsPerson } from "../protocol/spend.ts";
 import { clip, count, nameSome } from "../protocol/text.ts";
 import { formatCost } from "../protocol/units.ts";
@@ -19,7 +19,7 @@ import {
   spaced,
 } from "../protocol/wording.ts";
 import { type Colors, indent, inert } from "./output.ts";
-import { answerCommand, renderRequest } from "./questions.ts";
+import { renderRequest } from "./questions.ts";
 import { describeReceipt, excerpt } from "./receipts.ts";
 import { paintState } from "./state.ts";
 

@@ -1,3 +1,4 @@
+import type { DeliveryView, NewWebhook, WebhookView } from "../protocol/webhooks.ts";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { EventPage, Launched, LaunchRequest } from "../protocol/console.ts";
@@ -51,6 +52,7 @@ const toQuery = (filter: object): string =>
   `?${new URLSearchParams(Object.entries(filter).filter(([, value]) => value !== undefined))}`;
 const issuePath = (name: string): string => `/issues/${encodeURIComponent(name)}`;
 const agentPath = (name: string): string => `/agents/${encodeURIComponent(name)}`;
+const webhookPath = (id: string): string => `/webhooks/${encodeURIComponent(id)}`;
 const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
 
 /** A typed client for Bulldog's HTTP API. An issue is named by its id or key. Failures are `BulldogError`s. */
@@ -95,6 +97,31 @@ export class BulldogClient extends AccessClient {
   /** The latest runs of all issues, newest first. */
   listRuns({ limit = 50 }: { limit?: number } = {}): Promise<(RunView & { issueKey: string; agent: string })[]> {
     return this.json(`/heartbeat-runs?limit=${limit}`);
+  }
+
+  listWebhooks(): Promise<WebhookView[]> {
+    return this.json("/webhooks");
+  }
+
+  /** No later call gives the signing secret again. */
+  addWebhook(webhook: NewWebhook): Promise<WebhookView & { secret: string }> {
+    return this.json("/webhooks", webhook);
+  }
+
+  testWebhook(id: string): Promise<{ error: string | null }> {
+    return this.json(`${webhookPath(id)}/test`, {});
+  }
+
+  retryWebhook(id: string): Promise<{ queued: number }> {
+    return this.json(`${webhookPath(id)}/retry`, {});
+  }
+
+  removeWebhook(id: string): Promise<WebhookView> {
+    return this.json(`${webhookPath(id)}/remove`, {});
+  }
+
+  listDeliveries({ failed = false }: { failed?: boolean } = {}): Promise<DeliveryView[]> {
+    return this.json(`/webhook-deliveries?failed=${failed}`);
   }
 
   getBudgets(): Promise<BudgetsView> {

@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exitError, launch, type Place, Tail } from "../host/launch.ts";
 import { MAX_LINE_BYTES, readLines } from "../host/lines.ts";
@@ -46,11 +47,17 @@ export function startHarness(
 ): HarnessProcess {
   const child = launch(command, place);
   const errors = new Tail(4000, child.stderr, place.redactor);
+  const { trace } = place;
+  if (trace) {
+    const decoder = new StringDecoder();
+    child.stderr.on("data", (chunk: Buffer) => trace("stderr", decoder.write(chunk)));
+  }
   const note = (message: string): void => sink.emit({ eventType: "harness.diagnostic", payload: { message } });
   const tooLarge = deferred();
   let fault: BulldogError | undefined;
   const reading = readLines(child.stdout, {
     line(line) {
+      trace?.("read", line);
       const message = parseMessage(line);
       if (message) onMessage(message);
       else if (line.trim() && !takesLine?.(line)) note(clip(sink.redact(line), 2000));
@@ -76,7 +83,12 @@ export function startHarness(
     await reading;
     return fault ?? exitError(await child.exited, "harness_exited", "The harness", errors);
   });
-  return { send: (message) => void child.stdin.write(`${JSON.stringify(message)}\n`), ended, close: stop };
+  const send = (message: unknown): void => {
+    const line = JSON.stringify(message);
+    trace?.("sent", line);
+    child.stdin.write(`${line}\n`);
+  };
+  return { send, ended, close: stop };
 }
 
 /** Runs a harness's opening exchange. If that fails or is aborted, the harness is ended before this rejects. */

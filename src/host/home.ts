@@ -36,6 +36,11 @@ export class Home {
     return join(this.root, "work", issueId);
   }
 
+  /** An issue's provider trace. It goes when the checkout does. */
+  trace(issueId: string): string {
+    return join(this.work(issueId), "trace.jsonl");
+  }
+
   /** The values that an issue took from the invoking shell. */
   variables(issueId: string): string {
     return join(this.root, "variables", `${issueId}.json`);

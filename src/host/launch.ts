@@ -1,3 +1,4 @@
+import type { Trace } from "./trace.ts";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { Readable, Writable } from "node:stream";
@@ -17,6 +18,8 @@ export interface Place {
   mark: string;
   /** Knows the secrets in `env`, so that output can be cut without splitting one. */
   redactor?: Redactor;
+  /** Set with `--trace`. A driver gives it every frame that it reads or sends. */
+  trace?: Trace;
 }
 
 export interface Exit {

@@ -1,3 +1,4 @@
+import { describeLogLine } from "./log.ts";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BulldogError } from "../protocol/errors.ts";
@@ -19,13 +20,14 @@ export interface LocalServer {
 
 function startFailure(home: Home): BulldogError {
   const log = home.file("server.log");
-  const lastLine = readFileSync(log, "utf8").trim().split("\n").at(-1);
+  const lastLine = describeLogLine(readFileSync(log, "utf8").trim().split("\n").at(-1) ?? "");
   return new BulldogError("server_start_failed", `The server did not start: ${lastLine} (see ${log})`);
 }
 
 /** Racing starts are safe: the server takes a lock, and each loser exits and leaves its caller the winner. */
 async function startServer(home: Home): Promise<DaemonRecord> {
-  const settings = pickVariables(process.env, ["BULLDOG_DATABASE_URL", "BULLDOG_IDLE_SECONDS"]);
+  const telemetry = Object.keys(process.env).filter((name) => name.startsWith("OTEL_"));
+  const settings = pickVariables(process.env, [...telemetry, "NODE_EXTRA_CA_CERTS", "BULLDOG_DATABASE_URL", "BULLDOG_IDLE_SECONDS"]);
   const deadline = Date.now() + START_DEADLINE_MS;
   let child = startDaemon(home.create(), "server", settings);
   for (let polls = 1; Date.now() < deadline; polls++) {

@@ -6,18 +6,27 @@ const STDERR = 2;
 const REPEAT_INTERVAL_MS = 30_000;
 const MAX_RECENT_LINES = 100;
 const MAX_LOG_BYTES = 5_000_000;
-const recent = new Map<string, number>();
+/** Kept by level, so that a busy hour's news cannot crowd out an error. */
+const recentByLevel = { info: new Map<string, number>(), warn: new Map<string, number>(), error: new Map<string, number>() };
 let logFile: string | undefined;
+
+export interface LogFields {
+  /** Without it, a line with an error is an `error` and any other a `warn`. */
+  level?: keyof typeof recentByLevel;
+  issueId?: string;
+  runId?: string;
+}
 
 /** Names the file behind this process's stderr. From then on it is moved to `FILE.1` whenever it is full. */
 export function rotateLog(path: string): void {
   logFile = path;
 }
 
-/** Writes one line to a background process's log: the same line twice a minute at most, and 200 a minute in all. */
-export function log(message: string, error?: unknown): void {
-  const line = clip(error === undefined ? message : `${message}: ${toFailure(error).message}`, 2000);
-  const now = Date.now();
+/** Writes a JSON line to stderr: the same line twice a minute at most, and 200 a minute of each level. */
+export function log(message: string, error?: unknown, { level = error === undefined ? "warn" : "error", ...ids }: LogFields = {}): void {
+  const failure = error === undefined ? undefined : toFailure(error);
+  const entry = { level, message: clip(message, 2000), ...ids, code: failure?.code, error: failure && clip(failure.message, 2000) };
+  const [line, now, recent] = [JSON.stringify(entry), Date.now(), recentByLevel[level]];
   for (const [old, at] of recent) if (now - at > REPEAT_INTERVAL_MS) recent.delete(old);
   if (recent.has(line) || recent.size >= MAX_RECENT_LINES) return;
   recent.set(line, now);
@@ -26,8 +35,18 @@ export function log(message: string, error?: unknown): void {
       copyFileSync(logFile, `${logFile}.1`);
       ftruncateSync(STDERR);
     }
-    writeSync(STDERR, `${new Date(now).toISOString()} ${line}\n`);
+    writeSync(STDERR, `${JSON.stringify({ time: new Date(now).toISOString(), ...entry })}\n`);
   } catch {
     // A full disk must not end the process that is waiting for room.
+  }
+}
+
+/** A log's line in plain words. Node itself may have written it. */
+export function describeLogLine(line: string): string {
+  try {
+    const { message, error } = JSON.parse(line);
+    return error ? `${message}: ${error}` : message;
+  } catch {
+    return line;
   }
 }

@@ -1,6 +1,6 @@
 import { MAX_PAYLOAD_NESTING, NESTING_MARK } from "../protocol/canonical.ts";
 
-const MARK = "[redacted]";
+export const MARK = "[redacted]";
 /** Shorter values would match ordinary text. */
 export const MIN_SECRET_LENGTH = 6;
 /** The longest key that is recognised across chunks or a cut. An 8192-bit RSA key has about 6,400 characters. */

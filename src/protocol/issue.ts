@@ -95,6 +95,8 @@ export const issueSpec = z.strictObject({
   hide: z.array(name(4096)).max(10_000).optional(),
   trust: z.boolean().default(false),
   review: z.boolean().default(false),
+  /** The runner keeps a provider trace. */
+  trace: z.boolean().optional(),
   /** `isolated`: no sandbox can start, and an operator has marked the whole environment as one. */
   /** The terms of the contract's first revision. */
   contract: contractTerms.optional(),

@@ -41,3 +41,10 @@ export function isRefusal(kind: string, answers: Answers): boolean {
   if (kind === "checkbox" || kind === "suggest_tasks") return chosen.length === 0;
   return kind === "permission" ? chosen[0] === "deny" : TAKES_VERDICT.has(kind) && chosen[0] === "no";
 }
+
+/** It names the request, so that the answer cannot land on a later one that nobody has read. */
+export function answerCommand(key: string, { id, input }: RequestView): string {
+  const blanks = input.questions.map(({ answerMode }) => (answerMode === "text" ? '"TEXT"' : "CHOICE"));
+  return `bulldog answer ${key} --request ${id.slice(0, 8)} ${blanks.join(" ")}`;
+}
+

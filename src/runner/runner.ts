@@ -66,7 +66,7 @@ export class Runner {
     if (command.type === "run.cancel") this.#runs.get(runId)?.abort.abort(cancellation());
     this.#lastCommand = this.#lastCommand
       .then(() => this.#obey(runId, command))
-      .catch((error) => log(`The command ${command.type} could not be journaled`, error));
+      .catch((error) => log(`The command ${command.type} could not be journaled`, error, { runId }));
   }
 
   #answer(runId: string, commandId: string, verdict: Verdict, effect?: () => void): Promise<unknown> {
@@ -118,7 +118,7 @@ export class Runner {
   }
 
   async #fail(runId: string, error: unknown): Promise<void> {
-    log(`Run ${runId} could not be completed`, error);
+    log("A run could not be completed", error, { runId });
     const completion = failedCompletion(toFailure(error));
     await this.link.journal(runId, [["completeRun", completion]], () => this.#outbox.removeRun(runId));
   }
@@ -150,7 +150,7 @@ export class Runner {
         if (!this.#runs.has(runId) || toFailure(error).code === "runner_stopped") return;
         await endTree(this.#home.mark(issueId, runId)).finally(() => this.#fail(runId, error));
       })
-      .catch((error) => log(`Run ${runId} did not end cleanly`, error))
+      .catch((error) => log("A run did not end cleanly", error, { issueId, runId }))
       .finally(settle);
   }
 }

@@ -22,7 +22,7 @@ export async function chooseBase({ db, home, changes }: Context, issueId: string
       base = joined?.commit ?? base;
     }
   } catch (error) {
-    log(`The work that issue ${issueId} waited for could not be merged into its base`, error);
+    log("The work that an issue waited for could not be merged into its base", error, { issueId });
   }
   await settleBase(db, issueId, base);
   changes.state(issueId);

@@ -7,6 +7,8 @@ export class Changes extends EventEmitter<{
   [issueId: `issue:${string}`]: ["events" | "state"];
   state: [issueId: string];
   work: [];
+  /** This server, and no other replica, has closed a run. */
+  ended: [runId: string, issueId: string];
   /** Moving work on failed. The cause may be a row that cannot be read. */
   fault: [error: unknown];
   stopping: [];

@@ -88,8 +88,10 @@ export async function finalize(context: Context, runId: string): Promise<void> {
   } catch (error) {
     // An outage of the database is waited out, and uses up no attempt.
     if (!isDataFault(error) && !Object(error).path) throw error;
-    log(`Run ${runId} could not be finalized`, error);
+    log("A run could not be finalized", error, { issueId: issue_id, runId });
     await failAttempt(db, runId, toFailure(error).message);
+    if ((await findFinalization(db, runId))?.phase !== "terminal_failure") return publish(context, issue_id);
   }
+  context.changes.emit("ended", runId, issue_id);
   await publish(context, issue_id);
 }

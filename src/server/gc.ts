@@ -1,4 +1,5 @@
 // Frees the disk of what ended issues no longer need. Branches, commits and verdicts always stay.
+import { deleteDeliveries } from "../store/webhooks.ts";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
@@ -84,6 +85,7 @@ export function collect(context: Context, companyId: string, request?: GcRequest
   const collection = lastCollection.then(async () => {
     const retained = ago(request?.olderThanMs ?? (await readSettings(context.db, companyId)).retention * DAY_MS);
     const checkouts = await removeCheckouts(context, companyId, request ? ago(request.olderThanMs ?? 0) : retained);
+    await deleteDeliveries(context.db, companyId, retained);
     return { ...checkouts, events: await removeEvents(context, companyId, retained) };
   });
   lastCollection = collection.catch(() => {});

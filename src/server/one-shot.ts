@@ -23,5 +23,6 @@ export async function settleMode(db: Db, companyId: string, spec: IssueSpec): Pr
 export async function finishOneShot(context: Context, run: Row<"runs">): Promise<void> {
   const workspace = await deliver(context, { ...run, completion_json: run.one_shot_json as string });
   await closeOneShot(context.db, run.id, workspace);
+  context.changes.emit("ended", run.id, run.issue_id);
   await publish(context, run.issue_id);
 }

@@ -1,3 +1,5 @@
+import { owedWebhooks } from "../store/webhooks.ts";
+import { deliverWebhooks } from "./webhooks.ts";
 import { log } from "../host/log.ts";
 import { isTerminal } from "../protocol/authority.ts";
 import { undeliveredIssues } from "../store/decisions.ts";
@@ -57,7 +59,10 @@ export class Reconciler {
       this.#start(`Expiring question ${lapsed.id}`, () => expireInteraction(context, lapsed));
     for (const issueId of await undeliveredIssues(db))
       this.#start(`Publishing issue ${issueId}`, () => publish(context, issueId));
-    return open.length + this.#tasks.size > 0;
+    const owed = await owedWebhooks(db);
+    for (const { webhook, isDue } of owed)
+      if (isDue) this.#start(`Calling webhook ${webhook.id}`, () => deliverWebhooks(context, webhook));
+    return open.length + owed.length + this.#tasks.size > 0;
   }
 
   /** Resolves once all that has been set going is over. */

@@ -1,3 +1,4 @@
+import { observe } from "./telemetry/observe.ts";
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -74,6 +75,7 @@ export async function startServer(
   http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
   const url = await listen(http, home);
   isolateFaults(context);
+  const flushTelemetry = observe(context);
   void watchRunners(context, hub);
   const scheduler = new Scheduler(context, { hub, local });
   void collectHourly(context, companyId);
@@ -84,6 +86,7 @@ export async function startServer(
     async stop() {
       context.changes.emit("stopping");
       http.close();
+      await flushTelemetry();
       await db.destroy();
     },
   };

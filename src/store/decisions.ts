@@ -106,10 +106,11 @@ export async function proposeDecision(
 }
 
 export function moveOptions(assessment: Assessment): MoveOptions {
-  const { trigger, basis } = assessment;
+  const { trigger, basis, run, budget } = assessment;
   return {
     runId: runIdOf(assessment),
     basis: "status" in trigger ? "reviewed" : basis,
+    failureCode: (run?.workspaceFailure ?? run?.failure ?? run?.rejection)?.code ?? (budget.spent || budget.tokens <= 0 ? "issue_budget_spent" : undefined),
     keepsCheckout: trigger.kind !== "runner_finalizer",
   };
 }

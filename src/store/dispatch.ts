@@ -1,5 +1,6 @@
 // Makes a run out of a wake. Every run starts here.
 
+import { notifyDelay } from "./notices.ts";
 import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
@@ -70,6 +71,7 @@ async function admit(tx: Db, seen: Row<"wakes">, dispatch: Offer): Promise<Row<"
   if (spent) {
     const delay = { code: "issue_budget", reason: spent.message, command: RETRY } as const;
     await thisWake.set(delayColumns(delay)).execute();
+    await notifyDelay(tx, wake, delay);
     return "spent";
   }
   await thisWake.set({ state: "started" }).execute();

@@ -1,4 +1,5 @@
 // Writes a status together with its live path. All of it happens inside the caller's transaction.
+import { notifyEnd } from "./notices.ts";
 import { type Basis, type Effect, isTerminal, type Move } from "../protocol/authority.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { logActivity } from "./activity.ts";
@@ -15,6 +16,8 @@ export interface MoveOptions {
   /** The run whose work the move is about. */
   runId?: string | null;
   basis?: Basis;
+  /** Why that run, or the issue, cannot go on. */
+  failureCode?: string;
   /** The run that holds the issue is not over. */
   keepsCheckout?: boolean;
   /** Makes an issue that puts a question to another agent, and returns its id. */
@@ -42,7 +45,7 @@ async function prepareWake(tx: Db, { issue_id }: Owned, tells: string[]): Promis
 async function applyEffect(tx: Db, owned: Owned, effect: Effect, options: MoveOptions): Promise<string> {
   const { runId = null, delegate } = options;
   if ("heldFor" in effect) return awaitDependencies(tx, owned);
-  if ("owner" in effect) return openWait(tx, owned, WAITS[effect.kind], effect);
+  if ("owner" in effect) return openWait(tx, owned, WAITS[effect.kind], { ...effect, code: options.failureCode });
   if ("wake" in effect) {
     await prepareWake(tx, owned, effect.tells ?? []);
     return queueWake(tx, owned, effect);
@@ -87,6 +90,7 @@ export async function moveIssue(
   if (toStatus && isTerminal(toStatus)) {
     await withdrawInteractions(tx, issue.id, () => true);
     await closeRequests(tx, issue.id, () => true, "superseded");
+    if (toStatus !== issue.status) await notifyEnd(tx, issue, toStatus === "done" ? toStatus : "cancelled");
   }
   const targets: string[] = [];
   for (const effect of effects) targets.push(await applyEffect(tx, owned, effect, options));

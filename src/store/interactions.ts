@@ -1,4 +1,5 @@
 // Questions to a person, approvals among them. Each is stored before it is shown, and ends once.
+import { notifyQuestion } from "./notices.ts";
 import { sql } from "kysely";
 import type { Answer, InteractionState, InteractionView, Question } from "../protocol/attention.ts";
 import { BOARD } from "../protocol/contract.ts";
@@ -33,7 +34,7 @@ export async function openInteraction(
 ): Promise<string> {
   const id = crypto.randomUUID();
   const { kind, policy = "wake_assignee", gate, expiresAt } = question;
-  await tx
+  const row = await tx
     .insertInto("interactions")
     .values({
       ...owned,
@@ -47,7 +48,9 @@ export async function openInteraction(
       state: "pending",
       expires_at: expiresAt && new Date(expiresAt).toISOString(),
     })
-    .execute();
+    .returningAll()
+    .executeTakeFirstOrThrow();
+  await notifyQuestion(tx, owned, toInteractionView(row));
   await logActivity(tx, owned, "bulldog", "interaction.opened", { interactionId: id, kind });
   return id;
 }

@@ -58,3 +58,16 @@ export function recentRuns(
     .limit(limit)
     .execute();
 }
+
+/** A run that is over, with its agent's name and what it made of its issue. */
+export function endedRun(db: Db, runId: string) {
+  return db
+    .selectFrom("runs")
+    .innerJoin("issues", "issues.id", "runs.issue_id")
+    .innerJoin("agents", "agents.id", "runs.agent_id")
+    .selectAll("runs")
+    .select(["key", "label", "harness", "basis", "issues.status as issue_status"])
+    .where("runs.id", "=", runId)
+    .where("ended_at", "is not", null)
+    .executeTakeFirst();
+}

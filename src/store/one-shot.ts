@@ -52,6 +52,6 @@ export function closeOneShot(db: Db, runId: string, workspace: WorkspaceOutcome)
     const status = run.cancel_scope ? "cancelled" : failure ? "failed" : completion.terminal.runTerminalState;
     await keepWork(tx, { run_id: run.id, issue_id: issue.id }, workspace);
     await endRun(tx, run.id, status, failure);
-    await moveIssue(tx, issue, moveAfter(issue, run, pathAfter(run, status, failure)));
+    await moveIssue(tx, issue, moveAfter(issue, run, pathAfter(run, status, failure)), { failureCode: failure?.code });
   });
 }

@@ -1,7 +1,9 @@
 // The wakes that are due, and the record of why each of them has not started.
+import { inTransaction } from "./rows.ts";
+import { notifyDelay } from "./notices.ts";
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
-import { type Delay, RETRY } from "../protocol/spend.ts";
+import { type Delay, needsPerson, RETRY } from "../protocol/spend.ts";
 import { unparkAccounts } from "./accounts.ts";
 import { type Admission, Gate } from "./gate.ts";
 import { type Lane, laneOf } from "./lanes.ts";
@@ -73,8 +75,13 @@ export async function noteDelays(db: Db, isTeam = false): Promise<string[]> {
     const columns = delayColumns(Array.isArray(outcome) ? null : outcome);
     if (columns.delay_json === queue.delay_json) continue;
     const ids = wakesIn(db, queue).select("wakes.id");
-    const rows = await db.updateTable("wakes").set(columns).where("id", "in", ids).returning("issue_id").execute();
-    changed.push(...rows.map(({ issue_id }) => issue_id));
+    await inTransaction(db, async (tx) => {
+      const update = tx.updateTable("wakes").set(columns).where("id", "in", ids);
+      for (const wake of await update.returning(["id", "company_id", "issue_id"]).execute()) {
+        if (!Array.isArray(outcome) && needsPerson(outcome)) await notifyDelay(tx, wake, outcome);
+        changed.push(wake.issue_id);
+      }
+    });
   }
   return changed;
 }

@@ -1,4 +1,5 @@
 // The two stored kinds of live path: a wake, which starts a run, and a wait, which names who must act.
+import { notifyWait } from "./notices.ts";
 import { sql } from "kysely";
 import type { WaitKind, Wake } from "../protocol/authority.ts";
 import type { Owned } from "./authority-tables.ts";
@@ -6,17 +7,19 @@ import type { Db, Row } from "./tables.ts";
 
 const MAX_DELAY_MS = 7 * 24 * 3_600_000;
 
+/** `code` is that of the failure behind the wait, if there is one. */
 export async function openWait(
   tx: Db,
   owned: Owned,
   kind: WaitKind,
-  { owner, reason }: { owner: string; reason: string },
+  { owner, reason, code }: { owner: string; reason: string; code?: string },
 ): Promise<string> {
   const id = crypto.randomUUID();
   await tx
     .insertInto("waits")
     .values({ ...owned, id, kind, owner, reason_json: JSON.stringify(reason), state: "open" })
     .execute();
+  await notifyWait(tx, { ...owned, id, kind, owner }, code);
   return id;
 }
 

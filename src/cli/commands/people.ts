@@ -1,5 +1,6 @@
 // The commands with which a person talks to an agent, and reads what it left.
 
+import { answerCommand } from "../../protocol/requests.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { InputReceipt, Notes, RequestView } from "../../protocol/people.ts";
 import { pendingRequests } from "../../protocol/requests.ts";
@@ -7,7 +8,7 @@ import { count, headline } from "../../protocol/text.ts";
 import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, indent, inert, print, progress, writeTo } from "../output.ts";
-import { answerCommand, canAsk, parseAnswers, renderRequest } from "../questions.ts";
+import { canAsk, parseAnswers, renderRequest } from "../questions.ts";
 import { cursorAfter, followToVerdict, printVerdict } from "../watch.ts";
 
 function describeDelivery({ message, issue: { key, path } }: InputReceipt): string {

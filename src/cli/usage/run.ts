@@ -32,6 +32,7 @@ export function addRun(program: Command): void {
       "keep a group of tools from the agent, such as delegation:tasks:create (repeatable)",
       collect,
     )
+    .option("--trace", "keep the harness's raw frames, redacted, for `bulldog trace`")
     .option("--attempts <n>", "the first run and its repairs (default: 3)")
     .option("--timeout <duration>", "for each run (default: 1h)")
     .option("--check-timeout <duration>", "for each check and set-up (default: 10m)")

@@ -30,7 +30,7 @@ function serve(
     },
   });
   return whileOpening(harness, input.signal, async () => {
-    const api = new Api(await listening.promise, password);
+    const api = new Api(await listening.promise, password, launch.place.trace);
     return new OpenCodeSession({ harness, api }, launch, input, model).open();
   });
 }

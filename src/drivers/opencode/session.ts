@@ -122,7 +122,11 @@ export class OpenCodeSession implements NativeSession {
 
   async #listen(onTried: () => void): Promise<void> {
     const handlers = {
-      line: (line: string) => line.startsWith("data:") && this.#read(JSON.parse(line.slice(5))),
+      line: (line: string) => {
+        if (!line.startsWith("data:")) return;
+        this.#launch.place.trace?.("read", line.slice(5));
+        this.#read(JSON.parse(line.slice(5)));
+      },
       oversized: (bytes: number) => this.#activity.note(`[cut: OpenCode sent an event of ${bytes} bytes]`),
       backpressure: () => this.#input.sink.backpressure(),
     };

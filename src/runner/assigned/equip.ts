@@ -1,4 +1,5 @@
 // Gives a run what its agent was assigned: a home, instructions, skills and MCP servers.
+import { openTrace } from "../../host/trace.ts";
 import { join } from "node:path";
 import { closingWith } from "../../drivers/closing.ts";
 import { type Driver, type HarnessLaunch, requireSupport } from "../../drivers/harnesses.ts";
@@ -63,9 +64,10 @@ export async function equip(
   const preface = [instructions ?? [], skills.length > 0 ? await stageSkills(skills, folder) : []].flat();
   const { confinement } = given.place;
   const readable = [...(confinement?.readable ?? []), folder];
+  const trace = site.spec.trace ? openTrace(site.home.trace(site.issueId), redactor) : undefined;
   const launch = {
     ...given,
-    place: { ...given.place, redactor, confinement: confinement && { ...confinement, readable } },
+    place: { ...given.place, redactor, trace, confinement: confinement && { ...confinement, readable } },
   };
   const backend = withHome(driver, site.home)(launch);
   // A local server runs outside the sandbox, so nothing could keep it read-only.

@@ -1,3 +1,4 @@
+import { webhookRoutes } from "./webhooks.ts";
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
@@ -49,6 +50,7 @@ export const ROUTES: Route[] = [
   ...authorityRoutes,
   ...upkeepRoutes,
   ...spendRoutes,
+  ...webhookRoutes,
   ...feedRoutes,
   ...consoleRoutes,
 ];

@@ -1,3 +1,4 @@
+import * as webhooks from "./001-webhooks.ts";
 import * as access from "./001-access.ts";
 import * as authority from "./001-authority.ts";
 import * as fleet from "./001-fleet.ts";
@@ -181,6 +182,7 @@ export const statements: string[] = [
   ...authority.statements,
   ...tools.statements,
   ...spend.statements,
+  ...webhooks.statements,
   ...races.statements,
 ];
 
