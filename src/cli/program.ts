@@ -1,4 +1,3 @@
-import { addSignals } from "./usage/signals.ts";
 import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
 import { addAccess } from "./usage/access.ts";
@@ -7,6 +6,7 @@ import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
 import { addPeople } from "./usage/people.ts";
 import { addRun } from "./usage/run.ts";
+import { addSignals } from "./usage/signals.ts";
 import { addSpend } from "./usage/spend.ts";
 
 export function createProgram(): Command {

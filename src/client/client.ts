@@ -1,4 +1,3 @@
-import type { DeliveryView, NewWebhook, WebhookView } from "../protocol/webhooks.ts";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { EventPage, Launched, LaunchRequest } from "../protocol/console.ts";
@@ -21,6 +20,7 @@ import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
+import type { DeliveryView, NewWebhook, WebhookView } from "../protocol/webhooks.ts";
 import { AccessClient } from "./access.ts";
 import type { Message } from "./connection.ts";
 

@@ -1,4 +1,3 @@
-import type { Trace } from "./trace.ts";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { Readable, Writable } from "node:stream";
@@ -6,6 +5,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import { endTree, identify, TREE_VARIABLE } from "./processes.ts";
 import { MAX_KEY_LENGTH, Redactor } from "./redact.ts";
 import { type Confinement, confine } from "./sandbox.ts";
+import type { Trace } from "./trace.ts";
 
 /** Where, and with what, a harness, set-up or check runs. */
 export interface Place {

@@ -1,10 +1,10 @@
-import { describeLogLine } from "./log.ts";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BulldogError } from "../protocol/errors.ts";
 import { type DaemonRecord, EXIT_LOCKED, liveDaemon, startDaemon } from "./daemon.ts";
 import type { Home } from "./home.ts";
 import { isOlder } from "./install.ts";
+import { describeLogLine } from "./log.ts";
 import { endProcess, endTree } from "./processes.ts";
 import { pickVariables } from "./variables.ts";
 
@@ -27,7 +27,12 @@ function startFailure(home: Home): BulldogError {
 /** Racing starts are safe: the server takes a lock, and each loser exits and leaves its caller the winner. */
 async function startServer(home: Home): Promise<DaemonRecord> {
   const telemetry = Object.keys(process.env).filter((name) => name.startsWith("OTEL_"));
-  const settings = pickVariables(process.env, [...telemetry, "NODE_EXTRA_CA_CERTS", "BULLDOG_DATABASE_URL", "BULLDOG_IDLE_SECONDS"]);
+  const settings = pickVariables(process.env, [
+    ...telemetry,
+    "NODE_EXTRA_CA_CERTS",
+    "BULLDOG_DATABASE_URL",
+    "BULLDOG_IDLE_SECONDS",
+  ]);
   const deadline = Date.now() + START_DEADLINE_MS;
   let child = startDaemon(home.create(), "server", settings);
   for (let polls = 1; Date.now() < deadline; polls++) {

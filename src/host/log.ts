@@ -7,7 +7,11 @@ const REPEAT_INTERVAL_MS = 30_000;
 const MAX_RECENT_LINES = 100;
 const MAX_LOG_BYTES = 5_000_000;
 /** Kept by level, so that a busy hour's news cannot crowd out an error. */
-const recentByLevel = { info: new Map<string, number>(), warn: new Map<string, number>(), error: new Map<string, number>() };
+const recentByLevel = {
+  info: new Map<string, number>(),
+  warn: new Map<string, number>(),
+  error: new Map<string, number>(),
+};
 let logFile: string | undefined;
 
 export interface LogFields {
@@ -23,9 +27,19 @@ export function rotateLog(path: string): void {
 }
 
 /** Writes a JSON line to stderr: the same line twice a minute at most, and 200 a minute of each level. */
-export function log(message: string, error?: unknown, { level = error === undefined ? "warn" : "error", ...ids }: LogFields = {}): void {
+export function log(
+  message: string,
+  error?: unknown,
+  { level = error === undefined ? "warn" : "error", ...ids }: LogFields = {},
+): void {
   const failure = error === undefined ? undefined : toFailure(error);
-  const entry = { level, message: clip(message, 2000), ...ids, code: failure?.code, error: failure && clip(failure.message, 2000) };
+  const entry = {
+    level,
+    message: clip(message, 2000),
+    ...ids,
+    code: failure?.code,
+    error: failure && clip(failure.message, 2000),
+  };
   const [line, now, recent] = [JSON.stringify(entry), Date.now(), recentByLevel[level]];
   for (const [old, at] of recent) if (now - at > REPEAT_INTERVAL_MS) recent.delete(old);
   if (recent.has(line) || recent.size >= MAX_RECENT_LINES) return;

@@ -47,7 +47,11 @@ export function openTrace(file: string, redactor: Redactor): Trace {
     try {
       const frame = screen(way, text);
       const json = JSON.stringify(frame);
-      const entry = { time: new Date().toISOString(), way, frame: json.length > MAX_FRAME ? clip(json, MAX_FRAME) : frame };
+      const entry = {
+        time: new Date().toISOString(),
+        way,
+        frame: json.length > MAX_FRAME ? clip(json, MAX_FRAME) : frame,
+      };
       if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) renameSync(file, `${file}.1`);
       appendFileSync(file, `${JSON.stringify(entry)}\n`, { mode: 0o600 });
     } catch (error) {

@@ -47,4 +47,3 @@ export function answerCommand(key: string, { id, input }: RequestView): string {
   const blanks = input.questions.map(({ answerMode }) => (answerMode === "text" ? '"TEXT"' : "CHOICE"));
   return `bulldog answer ${key} --request ${id.slice(0, 8)} ${blanks.join(" ")}`;
 }
-

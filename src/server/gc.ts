@@ -1,5 +1,5 @@
 // Frees the disk of what ended issues no longer need. Branches, commits and verdicts always stay.
-import { deleteDeliveries } from "../store/webhooks.ts";
+
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
@@ -10,6 +10,7 @@ import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import { deleteEvents, expiredRuns, findEndedIssue, markEventsRemoved, whileEnded } from "../store/retention.ts";
 import { readSettings } from "../store/settings.ts";
 import type { Row } from "../store/tables.ts";
+import { deleteDeliveries } from "../store/webhooks.ts";
 import { AgentRoom } from "../workspace/agent-room.ts";
 import { removeFolder } from "../workspace/checkout.ts";
 import type { Context } from "./context.ts";

@@ -1,5 +1,3 @@
-import { owedWebhooks } from "../store/webhooks.ts";
-import { deliverWebhooks } from "./webhooks.ts";
 import { log } from "../host/log.ts";
 import { isTerminal } from "../protocol/authority.ts";
 import { undeliveredIssues } from "../store/decisions.ts";
@@ -11,6 +9,7 @@ import { completedOneShots } from "../store/one-shot.ts";
 import { contestedRaces, loadRace } from "../store/races.ts";
 import { now } from "../store/tables.ts";
 import { openWaits } from "../store/waits.ts";
+import { owedWebhooks } from "../store/webhooks.ts";
 import { expireInteraction } from "./answers.ts";
 import { arbitrate, intervene, publish } from "./arbitrate.ts";
 import { chooseBase } from "./bases.ts";
@@ -18,6 +17,7 @@ import type { Context } from "./context.ts";
 import { finalize } from "./finalizer.ts";
 import { finishOneShot } from "./one-shot.ts";
 import { endRace } from "./races.ts";
+import { deliverWebhooks } from "./webhooks.ts";
 
 const PAUSE_AFTER_ERROR_MS = 1000;
 

@@ -1,4 +1,3 @@
-import { observe } from "./telemetry/observe.ts";
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -19,6 +18,7 @@ import { isolateFaults, keepRunner } from "./keeper.ts";
 import { watchRunners } from "./lost-runners.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
+import { observe } from "./telemetry/observe.ts";
 
 export interface RunningServer {
   /** Resolves once it has been asked to drain, and its last run has ended. */

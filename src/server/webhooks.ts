@@ -79,7 +79,12 @@ export async function deliverWebhooks(context: Context, webhook: Webhook): Promi
     const state = !error ? "delivered" : backoff ? "pending" : "failed";
     const pauseMs = error && (retryAfterMs || (THROTTLING.includes(status) && BACKOFF_MS[0]));
     const change = status === 410 ? { state: "gone" as const } : pauseMs ? { not_before: after(pauseMs) } : undefined;
-    await settleDelivery(context.db, delivery, { state, next_attempt_at, error_json: error && JSON.stringify(error) }, change);
+    await settleDelivery(
+      context.db,
+      delivery,
+      { state, next_attempt_at, error_json: error && JSON.stringify(error) },
+      change,
+    );
     if (error) log(`The webhook ${webhook.id} failed`, error, { level: "warn", issueId: delivery.issue_id });
   }
 }

@@ -110,7 +110,9 @@ export function moveOptions(assessment: Assessment): MoveOptions {
   return {
     runId: runIdOf(assessment),
     basis: "status" in trigger ? "reviewed" : basis,
-    failureCode: (run?.workspaceFailure ?? run?.failure ?? run?.rejection)?.code ?? (budget.spent || budget.tokens <= 0 ? "issue_budget_spent" : undefined),
+    failureCode:
+      (run?.workspaceFailure ?? run?.failure ?? run?.rejection)?.code ??
+      (budget.spent || budget.tokens <= 0 ? "issue_budget_spent" : undefined),
     keepsCheckout: trigger.kind !== "runner_finalizer",
   };
 }

@@ -1,6 +1,5 @@
 // Makes a run out of a wake. Every run starts here.
 
-import { notifyDelay } from "./notices.ts";
 import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
@@ -13,6 +12,7 @@ import { type Admission, Gate } from "./gate.ts";
 import { unreadForRun } from "./inbox.ts";
 import { agentsOf } from "./lanes.ts";
 import { listContributions } from "./lineage.ts";
+import { notifyDelay } from "./notices.ts";
 import { delayColumns, nextWake } from "./queue.ts";
 import { Roster, type Viewpoint } from "./roster.ts";
 import { lockIssue, ownedBy } from "./rows.ts";

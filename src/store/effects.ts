@@ -1,5 +1,5 @@
 // Writes a status together with its live path. All of it happens inside the caller's transaction.
-import { notifyEnd } from "./notices.ts";
+
 import { type Basis, type Effect, isTerminal, type Move } from "../protocol/authority.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { logActivity } from "./activity.ts";
@@ -8,6 +8,7 @@ import type { Owned } from "./authority-tables.ts";
 import { queueCommand } from "./commands.ts";
 import { listBlockers } from "./dependencies.ts";
 import { openInteraction, withdrawInteractions } from "./interactions.ts";
+import { notifyEnd } from "./notices.ts";
 import { ownerOf } from "./rows.ts";
 import type { Db, Row } from "./tables.ts";
 import { awaitDependencies, closePaths, openWait, queueWake } from "./waits.ts";

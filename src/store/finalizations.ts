@@ -131,7 +131,8 @@ export async function abandonRun(
   const isOver = isTerminal(issue.status);
   const toStatus = run.cancel_scope === "issue" && !isOver ? "cancelled" : null;
   await moveIssue(tx, issue, { toStatus, effects: [], keepsPaths: !toStatus });
-  if (!isOver && !toStatus) await openWait(tx, ownedBy(run), wait, { owner: BOARD, reason: failure.message, code: failure.code });
+  if (!isOver && !toStatus)
+    await openWait(tx, ownedBy(run), wait, { owner: BOARD, reason: failure.message, code: failure.code });
   await logFailure(tx, run, "terminal_failure", failure.code);
 }
 

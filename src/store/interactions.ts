@@ -1,5 +1,5 @@
 // Questions to a person, approvals among them. Each is stored before it is shown, and ends once.
-import { notifyQuestion } from "./notices.ts";
+
 import { sql } from "kysely";
 import type { Answer, InteractionState, InteractionView, Question } from "../protocol/attention.ts";
 import { BOARD } from "../protocol/contract.ts";
@@ -8,6 +8,7 @@ import { logActivity } from "./activity.ts";
 import { closeRequests } from "./attention.ts";
 import type { Owned } from "./authority-tables.ts";
 import { latestContract } from "./contracts.ts";
+import { notifyQuestion } from "./notices.ts";
 import { type Db, escapeId, fromJson, now, type Row } from "./tables.ts";
 
 export type Interaction = Row<"interactions">;

@@ -40,7 +40,10 @@ async function notify(tx: Db, owner: Owner, cause: string, describe: () => Notic
     ...{ issueId: owner.issue_id, key, title: title.replace(HOST_PATH, "[path]"), status, basis, reason },
     branch: published_commit && branchOf(key),
     delegated: budget_issue_id !== null,
-    command: (type === "issue.done" && published_commit ? "bulldog merge ISSUE" : command).replace(/^(bulldog \w+) ISSUE/, `$1 ${key}`),
+    command: (type === "issue.done" && published_commit ? "bulldog merge ISSUE" : command).replace(
+      /^(bulldog \w+) ISSUE/,
+      `$1 ${key}`,
+    ),
   };
   const body_json = JSON.stringify({ type, timestamp: owned.created_at, data });
   const effect = { ...owned, idempotency_key: cause, body_json, attempts: 0, next_attempt_at: owned.created_at };
@@ -59,7 +62,11 @@ export function notifyEnd(tx: Db, issue: Row<"issues">, status: "done" | "cancel
   return notify(tx, owner, `${issue.id}:${issue.status_version}`, () => notice);
 }
 
-export async function notifyWait(tx: Db, wait: Owner & { id: string; kind: WaitKind; owner: string }, code?: string): Promise<void> {
+export async function notifyWait(
+  tx: Db,
+  wait: Owner & { id: string; kind: WaitKind; owner: string },
+  code?: string,
+): Promise<void> {
   if (wait.kind === "dependency") return;
   await notify(tx, wait, wait.id, () => {
     if (wait.kind === "review") return needs("review", `bulldog approve ISSUE${as(wait.owner)}`);
@@ -77,7 +84,10 @@ export async function notifyQuestion(tx: Db, owner: Owner, asked: InteractionVie
   await notify(tx, owner, asked.id, () =>
     asked.kind === "approval"
       ? needs("approval", `bulldog approve ISSUE --id ${asked.id}${as(asked.owner)}`)
-      : needs(asked.kind === "permission" ? "permission" : "question", answerCommand("ISSUE", toRequest(asked)) + as(asked.owner)),
+      : needs(
+          asked.kind === "permission" ? "permission" : "question",
+          answerCommand("ISSUE", toRequest(asked)) + as(asked.owner),
+        ),
   );
 }
 

@@ -1,13 +1,14 @@
 // The wakes that are due, and the record of why each of them has not started.
-import { inTransaction } from "./rows.ts";
-import { notifyDelay } from "./notices.ts";
+
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import { type Delay, needsPerson, RETRY } from "../protocol/spend.ts";
 import { unparkAccounts } from "./accounts.ts";
 import { type Admission, Gate } from "./gate.ts";
 import { type Lane, laneOf } from "./lanes.ts";
+import { notifyDelay } from "./notices.ts";
 import { Roster, type Seeker, type Viewpoint } from "./roster.ts";
+import { inTransaction } from "./rows.ts";
 import { type Db, fromJson, now, type Row } from "./tables.ts";
 import { queuedWake } from "./waits.ts";
 

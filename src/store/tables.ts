@@ -1,6 +1,5 @@
 // The rows of the database. Free text is always inside a `*_json` column, where no character needs care.
 
-import type { WebhookTables } from "./webhook-tables.ts";
 import type { Generated, Kysely, Selectable } from "kysely";
 import type { Basis, Effect, FinalizationPhase, ReasonCode, WaitKind, WakeKind } from "../protocol/authority.ts";
 import type { ApplicationState, DeliveryState } from "../protocol/decisions.ts";
@@ -13,6 +12,7 @@ import type { AuthorityTables, Owned } from "./authority-tables.ts";
 import type { FleetTables } from "./fleet-tables.ts";
 import type { SpendTables } from "./spend-tables.ts";
 import type { ToolTables } from "./tool-tables.ts";
+import type { WebhookTables } from "./webhook-tables.ts";
 
 export interface Tables extends FleetTables, AccessTables, AuthorityTables, SpendTables, ToolTables, WebhookTables {
   schema_version: { version: number };

@@ -1,8 +1,9 @@
 // The two stored kinds of live path: a wake, which starts a run, and a wait, which names who must act.
-import { notifyWait } from "./notices.ts";
+
 import { sql } from "kysely";
 import type { WaitKind, Wake } from "../protocol/authority.ts";
 import type { Owned } from "./authority-tables.ts";
+import { notifyWait } from "./notices.ts";
 import type { Db, Row } from "./tables.ts";
 
 const MAX_DELAY_MS = 7 * 24 * 3_600_000;

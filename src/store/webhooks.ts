@@ -25,11 +25,32 @@ export async function findWebhook(db: Db, companyId: string, id: string): Promis
   throw new BulldogError("not_found", `There is no webhook "${escapeId(id)}". List them with \`bulldog webhook ls\`.`);
 }
 
-export async function addWebhook(db: Db, company_id: string, given: { url: string; events: WebhookEvent[] }, secret: string): Promise<Webhook> {
+export async function addWebhook(
+  db: Db,
+  company_id: string,
+  given: { url: string; events: WebhookEvent[] },
+  secret: string,
+): Promise<Webhook> {
   if ((await listWebhooks(db, company_id)).length >= MAX_WEBHOOKS)
-    throw new BulldogError("too_large", `There are ${MAX_WEBHOOKS} webhooks already. Remove one with \`bulldog webhook rm\`.`);
-  const [id, url, events_json] = [`wh_${crypto.randomUUID().slice(-12)}`, new URL(given.url).href, JSON.stringify(given.events)];
-  const row: Webhook = { id, company_id, url, events_json, secret, state: "active", not_before: now(), created_at: now() };
+    throw new BulldogError(
+      "too_large",
+      `There are ${MAX_WEBHOOKS} webhooks already. Remove one with \`bulldog webhook rm\`.`,
+    );
+  const [id, url, events_json] = [
+    `wh_${crypto.randomUUID().slice(-12)}`,
+    new URL(given.url).href,
+    JSON.stringify(given.events),
+  ];
+  const row: Webhook = {
+    id,
+    company_id,
+    url,
+    events_json,
+    secret,
+    state: "active",
+    not_before: now(),
+    created_at: now(),
+  };
   await db.insertInto("webhooks").values(row).execute();
   return row;
 }
@@ -46,7 +67,9 @@ export function retryWebhook(db: Db, id: string): Promise<number> {
   return db.transaction().execute(async (tx) => {
     await tx.updateTable("webhooks").set({ state: "active", not_before: now() }).where("id", "=", id).execute();
     const again = tx.updateTable("webhook_effects").set({ state: "pending", attempts: 0, next_attempt_at: now() });
-    return Number((await again.where("webhook_id", "=", id).where("state", "<>", "delivered").executeTakeFirst()).numUpdatedRows);
+    return Number(
+      (await again.where("webhook_id", "=", id).where("state", "<>", "delivered").executeTakeFirst()).numUpdatedRows,
+    );
   });
 }
 
@@ -78,7 +101,10 @@ export async function owedWebhooks(db: Db): Promise<{ webhook: Webhook; isDue: b
 
 /** Takes the oldest due delivery from every other server until `until`. If this one dies, it is due again then. */
 export async function leaseDelivery(db: Db, webhookId: string, until: string): Promise<Delivery | undefined> {
-  const due = pending(db).where("webhooks.id", "=", webhookId).where("next_attempt_at", "<=", now()).where("not_before", "<=", now());
+  const due = pending(db)
+    .where("webhooks.id", "=", webhookId)
+    .where("next_attempt_at", "<=", now())
+    .where("not_before", "<=", now());
   return db
     .updateTable("webhook_effects")
     .set({ attempts: sql`attempts + 1`, next_attempt_at: until })
@@ -97,7 +123,11 @@ export function settleDelivery(
 ): Promise<void> {
   return db.transaction().execute(async (tx) => {
     if (change) await tx.updateTable("webhooks").set(change).where("id", "=", webhook_id).execute();
-    const owed = tx.updateTable("webhook_effects").set(outcome).where("webhook_id", "=", webhook_id).where("state", "=", "pending");
+    const owed = tx
+      .updateTable("webhook_effects")
+      .set(outcome)
+      .where("webhook_id", "=", webhook_id)
+      .where("state", "=", "pending");
     await (change?.state === "gone" ? owed : owed.where("id", "=", id)).execute();
   });
 }

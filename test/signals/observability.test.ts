@@ -9,9 +9,12 @@ import { POSTGRES } from "../support/suites.ts";
 import { CHECK, FIX, jsonLines, textOf, World } from "../support/world.ts";
 
 const SECRET = "hunter-two-is-my-password";
-const attributesOf = ({ attributes }) => Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
-const sentTo = ({ requests }, path) => requests.filter((each) => each.path === path).map(({ body }) => JSON.parse(body));
-const spansAt = (collector) => sentTo(collector, "/v1/traces").flatMap((each) => each.resourceSpans[0].scopeSpans[0].spans);
+const attributesOf = ({ attributes }) =>
+  Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
+const sentTo = ({ requests }, path) =>
+  requests.filter((each) => each.path === path).map(({ body }) => JSON.parse(body));
+const spansAt = (collector) =>
+  sentTo(collector, "/v1/traces").flatMap((each) => each.resourceSpans[0].scopeSpans[0].spans);
 const chunk = (text) => ({ update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text } } });
 
 test("the manual's examples: spans and metrics by the exit, a log line and a provider trace, all without secrets", async () => {
@@ -22,7 +25,10 @@ test("the manual's examples: spans and metrics by the exit, a log line and a pro
   });
   const steps = [{ run: "env" }, chunk(`It is ${SECRET.slice(0, 12)}`), chunk(`${SECRET.slice(12)}, truly`)];
   const usage = { usage: { inputTokens: 70, outputTokens: 5 } };
-  const { key, issueId, runId } = await world.run([[...steps, usage, ...FIX]], [...CHECK, "--trace", "--secret", "PASSWORD"]);
+  const { key, issueId, runId } = await world.run(
+    [[...steps, usage, ...FIX]],
+    [...CHECK, "--trace", "--secret", "PASSWORD"],
+  );
   const events = await world.events(key);
   expect(textOf(events)).toContain("truly");
   expect(JSON.stringify(events)).toContain("PATH=");
@@ -47,8 +53,12 @@ test("the manual's examples: spans and metrics by the exit, a log line and a pro
     ...{ "bulldog.run.id": runId, "bulldog.issue.basis": "verified" },
   });
   expect(named("phase agent_working").parentSpanId).toBe(root.spanId);
-  for (const tool of ["execute", "edit"]) expect(named(`execute_tool ${tool}`).parentSpanId).toBe(named("phase agent_working").spanId);
-  expect(attributesOf(named("check base"))).toEqual({ "bulldog.check.round": "base", "bulldog.check.status": "failed" });
+  for (const tool of ["execute", "edit"])
+    expect(named(`execute_tool ${tool}`).parentSpanId).toBe(named("phase agent_working").spanId);
+  expect(attributesOf(named("check base"))).toEqual({
+    "bulldog.check.round": "base",
+    "bulldog.check.status": "failed",
+  });
   expect(attributesOf(named("check result"))["bulldog.check.status"]).toBe("passed");
   expect(new Set(spans.map(({ traceId }) => traceId)).size).toBe(1);
   const [{ resource, scopeMetrics }] = sentTo(collector, "/v1/metrics").at(-1).resourceMetrics;
@@ -58,7 +68,9 @@ test("the manual's examples: spans and metrics by the exit, a log line and a pro
     ...["gen_ai.execute_tool.duration", "gen_ai.invoke_agent.duration"],
   ]);
   expect(collector.requests[0].headers["x-key"]).toBe("for-the-collector");
-  expect(collector.requests.map(({ body }) => body).join()).not.toMatch(/hunter|Make add|PATH=|add\.test|bulldog-test-/);
+  expect(collector.requests.map(({ body }) => body).join()).not.toMatch(
+    /hunter|Make add|PATH=|add\.test|bulldog-test-/,
+  );
   expect(jsonLines(readFileSync(join(world.home, "server.log"), "utf8"))).toContainEqual({
     ...{ time: expect.stringMatching(/^\d{4}-.*Z$/), level: "info", message: "A run ended", issueId, runId },
   });
@@ -66,7 +78,10 @@ test("the manual's examples: spans and metrics by the exit, a log line and a pro
 
 test.runIf(POSTGRES)("a run with more spans than the exporter's queue holds loses none", async () => {
   const collector = await startReceiver();
-  const env = { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${collector.url}/v1/traces`, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" };
+  const env = {
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${collector.url}/v1/traces`,
+    OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
+  };
   const world = new World(undefined, { ...env, OTEL_BSP_SCHEDULE_DELAY: "100" });
   await world.run([[{ flood: "tools", count: 5000 }, ...FIX]]);
   await expect.poll(() => spansAt(collector).some(({ name }) => name === "invoke_agent acp")).toBe(true);
@@ -91,20 +106,23 @@ function scratchTrace(secrets) {
   return { file, trace: openTrace(file, new Redactor(secrets)), read: () => jsonLines(readFileSync(file, "utf8")) };
 }
 
-test.each([SECRET, `ghp_${"Q7".repeat(20)}`])("a trace shows at most three characters of a secret, however frames split it", (secret) => {
-  for (let size = 1; size <= secret.length; size++) {
-    const { trace, read } = scratchTrace([SECRET]);
-    for (const delta of ["<< ", ...secret.match(new RegExp(`.{1,${size}}`, "g")), " >>"]) {
-      trace("read", JSON.stringify({ method: "delta", params: { itemId: "a", delta } }));
-      trace("read", JSON.stringify({ method: "delta", params: { itemId: "b", delta: "other" } }));
-      trace("stderr", delta);
+test.each([SECRET, `ghp_${"Q7".repeat(20)}`])(
+  "a trace shows at most three characters of a secret, however frames split it",
+  (secret) => {
+    for (let size = 1; size <= secret.length; size++) {
+      const { trace, read } = scratchTrace([SECRET]);
+      for (const delta of ["<< ", ...secret.match(new RegExp(`.{1,${size}}`, "g")), " >>"]) {
+        trace("read", JSON.stringify({ method: "delta", params: { itemId: "a", delta } }));
+        trace("read", JSON.stringify({ method: "delta", params: { itemId: "b", delta: "other" } }));
+        trace("stderr", delta);
+      }
+      const streams = { a: "", b: "", stderr: "" };
+      for (const { frame } of read()) streams[frame.params?.itemId ?? "stderr"] += frame.params?.delta ?? frame;
+      for (const text of [streams.a, streams.stderr]) expect(text).toMatch(/^<< \w{0,3}(\[redacted\])+ >>$/);
+      expect(streams.b).toMatch(/^(other)+$/);
     }
-    const streams = { a: "", b: "", stderr: "" };
-    for (const { frame } of read()) streams[frame.params?.itemId ?? "stderr"] += frame.params?.delta ?? frame;
-    for (const text of [streams.a, streams.stderr]) expect(text).toMatch(/^<< \w{0,3}(\[redacted\])+ >>$/);
-    expect(streams.b).toMatch(/^(other)+$/);
-  }
-});
+  },
+);
 
 test("a trace cuts large frames and keeps two files of 8 MB", () => {
   const { file, trace, read } = scratchTrace([]);

@@ -32,7 +32,13 @@ const finish = (desk) => desk.issue().then(() => desk.play());
 const CASES = {
   done: [{}, (desk) => desk.play(), "issue.done", null, /^bulldog (merge|show) KEY$/],
   cancelled: [{}, (desk, id) => desk.act(id, "cancel"), "issue.cancelled", null, /^bulldog show KEY$/],
-  review: [{ contract: { reviewer: "release team" } }, (desk) => desk.play(), "issue.needs_person", "review", /^bulldog approve KEY --as 'release team'$/],
+  review: [
+    { contract: { reviewer: "release team" } },
+    (desk) => desk.play(),
+    "issue.needs_person",
+    "review",
+    /^bulldog approve KEY --as 'release team'$/,
+  ],
   blocker: [{}, (desk) => desk.play(reportOf("blocked")), "issue.needs_person", "blocker", /^bulldog retry KEY "/],
   question: [
     {},
@@ -41,7 +47,8 @@ const CASES = {
   ],
   permission: [
     {},
-    async (desk) => desk.emit(await desk.start(), { eventType: "runtime_request.created", payload: { request: PERMISSION } }),
+    async (desk) =>
+      desk.emit(await desk.start(), { eventType: "runtime_request.created", payload: { request: PERMISSION } }),
     ...["issue.needs_person", "permission", /^bulldog answer KEY --request \w{8} CHOICE$/],
   ],
   login: [
@@ -84,7 +91,11 @@ describe.each(ENGINES)("on %s", (engine) => {
   });
 
   test("retries keep their id, follow no redirect, end, and can be asked for again", async () => {
-    const { desk, receiver, id, heard, ledger } = await hooked(engine, [307, { location: "/other" }], ...Array(9).fill([500]));
+    const { desk, receiver, id, heard, ledger } = await hooked(
+      engine,
+      [307, { location: "/other" }],
+      ...Array(9).fill([500]),
+    );
     await finish(desk);
     expect(await heard()).toHaveLength(1);
     expect(await ledger()).toMatchObject([{ state: "pending", error: "The receiver answered 307." }]);
@@ -94,7 +105,9 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(await new Reconciler(desk.context).pass()).toBe(false);
     expect(await desk.api(`/webhooks/${id}/retry`, {})).toMatchObject({ queued: 1 });
     expect(await heard()).toHaveLength(11);
-    expect(new Set(receiver.requests.map(({ path, headers, body }) => path + headers["webhook-id"] + body)).size).toBe(1);
+    expect(new Set(receiver.requests.map(({ path, headers, body }) => path + headers["webhook-id"] + body)).size).toBe(
+      1,
+    );
     expect(await ledger()).toMatchObject([{ state: "delivered", error: null }]);
     await desk.api("/gc", { olderThanMs: 0 });
     expect(await ledger()).toEqual([]);
@@ -144,7 +157,11 @@ test("a receiver that hangs holds up no run and no other address, which gets onl
 test("a team server calls loopback for its own operator alone", async () => {
   const { desk, receiver } = await hooked("sqlite");
   const call = (company_id, url) =>
-    callWebhook({ ...desk.context, isTeam: true }, { url, secret: "whsec_AAAA", company_id }, { id: "msg", body_json: "{}" });
+    callWebhook(
+      { ...desk.context, isTeam: true },
+      { url, secret: "whsec_AAAA", company_id },
+      { id: "msg", body_json: "{}" },
+    );
   for (const url of [receiver.url, `http://localhost:${receiver.port}`])
     expect((await call("another company", url)).error).toMatch(/private IP address/);
   expect(receiver.requests).toEqual([]);
@@ -175,7 +192,9 @@ test.runIf(POSTGRES)("a local server stays up for a delivery, and after a kill t
   const [world, receiver] = [new World(undefined, { BULLDOG_IDLE_SECONDS: "1" }), await startReceiver([500])];
   await world.json(["webhook", "add", receiver.url]);
   await world.run(FIX, CHECK);
-  await expect.poll(async () => (await world.bulldog(["webhook", "deliveries", "--failed"])).stdout).toContain("answered 500");
+  await expect
+    .poll(async () => (await world.bulldog(["webhook", "deliveries", "--failed"])).stdout)
+    .toContain("answered 500");
   process.kill((await world.json(["status"])).serverPid, "SIGKILL");
   await world.json(["ls"]);
   await expect.poll(() => receiver.requests.length, { timeout: 20_000 }).toBe(2);

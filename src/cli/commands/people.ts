@@ -1,9 +1,8 @@
 // The commands with which a person talks to an agent, and reads what it left.
 
-import { answerCommand } from "../../protocol/requests.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { InputReceipt, Notes, RequestView } from "../../protocol/people.ts";
-import { pendingRequests } from "../../protocol/requests.ts";
+import { answerCommand, pendingRequests } from "../../protocol/requests.ts";
 import { count, headline } from "../../protocol/text.ts";
 import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";

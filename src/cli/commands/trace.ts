@@ -5,7 +5,8 @@ import { type CommonOptions, inert, jsonLine, writeTo } from "../output.ts";
 
 export async function trace(name: string, { json }: CommonOptions): Promise<void> {
   const { id, key, spec } = await (await connect()).getIssue(name);
-  if (!spec.trace) throw new BulldogError("not_found", `Issue ${key} is not traced. Start one with \`bulldog run --trace\`.`);
+  if (!spec.trace)
+    throw new BulldogError("not_found", `Issue ${key} is not traced. Start one with \`bulldog run --trace\`.`);
   const file = new Home().trace(id);
   // A last line with no end is still being written.
   const lines = [`${file}.1`, file].flatMap((each) => readIfPresent(each)?.split("\n").slice(0, -1) ?? []);
@@ -15,6 +16,9 @@ export async function trace(name: string, { json }: CommonOptions): Promise<void
   }
   for (const line of lines) {
     const entry = JSON.parse(line);
-    await writeTo(process.stdout, json ? jsonLine(entry) : `${inert(`${entry.time} ${entry.way.padEnd(6)}`)} ${jsonLine(entry.frame)}`);
+    await writeTo(
+      process.stdout,
+      json ? jsonLine(entry) : `${inert(`${entry.time} ${entry.way.padEnd(6)}`)} ${jsonLine(entry.frame)}`,
+    );
   }
 }

@@ -6,7 +6,11 @@ import { type CommonOptions, inert, print, table } from "../output.ts";
 
 export async function add(url: string, options: CommonOptions & { event?: WebhookEvent[] }): Promise<void> {
   const added = await (await connect()).addWebhook({ url, events: options.event });
-  const lines = [`Added ${added.id}. Its signing secret is shown only now:`, added.secret, `Try it: bulldog webhook test ${added.id}`];
+  const lines = [
+    `Added ${added.id}. Its signing secret is shown only now:`,
+    added.secret,
+    `Try it: bulldog webhook test ${added.id}`,
+  ];
   print(options, added, lines.join("\n"));
 }
 
@@ -19,8 +23,15 @@ export async function ls(options: CommonOptions): Promise<void> {
 
 export async function deliveries(options: CommonOptions & { failed?: boolean }): Promise<void> {
   const all = await (await connect()).listDeliveries(options);
-  const rows = all.map(({ webhookId, issueKey, type, state, attempts, nextAttemptAt, error }) =>
-    [webhookId, issueKey, type, state, String(attempts), nextAttemptAt ?? "", inert(error ?? "")]);
+  const rows = all.map(({ webhookId, issueKey, type, state, attempts, nextAttemptAt, error }) => [
+    webhookId,
+    issueKey,
+    type,
+    state,
+    String(attempts),
+    nextAttemptAt ?? "",
+    inert(error ?? ""),
+  ]);
   const heads = ["WEBHOOK", "ISSUE", "EVENT", "STATE", "TRIES", "NEXT", "ERROR"];
   print(options, all, rows.length > 0 ? table([heads, ...rows]) : "None.");
 }

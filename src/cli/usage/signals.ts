@@ -9,7 +9,11 @@ export function addSignals(program: Command): void {
     does: "add an address, and print its signing secret once",
     example: "webhook add https://example.com/bulldog --event issue.needs_person",
     from,
-  }).option("--event <type>", "only issue.needs_person, issue.done, issue.failed or issue.cancelled (repeatable)", collect);
+  }).option(
+    "--event <type>",
+    "only issue.needs_person, issue.done, issue.failed or issue.cancelled (repeatable)",
+    collect,
+  );
   define(webhook, "ls", { usage: "ls", does: "list webhooks", example: "webhook ls", from }).alias("list");
   define(webhook, "deliveries", {
     usage: "deliveries",
@@ -19,7 +23,12 @@ export function addSignals(program: Command): void {
   }).option("--failed", "only those whose last attempt failed");
   const acts = { test: "send a test event", retry: "send all that it has missed, now", rm: "remove a webhook" };
   for (const name of ["test", "retry", "rm"] as const)
-    define(webhook, name, { usage: `${name} <id>`, does: acts[name], example: `webhook ${name} wh_5f2c81d09a3e`, from });
+    define(webhook, name, {
+      usage: `${name} <id>`,
+      does: acts[name],
+      example: `webhook ${name} wh_5f2c81d09a3e`,
+      from,
+    });
   define(program, "trace", {
     usage: "trace <issue>",
     does: "print the harness's raw frames, for an issue started with --trace",

@@ -1,8 +1,9 @@
 // OpenCode's HTTP server. A prompt's request lasts its whole turn, which is longer than `fetch` will wait.
-import type { Trace } from "../../host/trace.ts";
+
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
+import type { Trace } from "../../host/trace.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { clip } from "../../protocol/text.ts";
 

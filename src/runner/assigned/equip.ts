@@ -1,11 +1,12 @@
 // Gives a run what its agent was assigned: a home, instructions, skills and MCP servers.
-import { openTrace } from "../../host/trace.ts";
+
 import { join } from "node:path";
 import { closingWith } from "../../drivers/closing.ts";
 import { type Driver, type HarnessLaunch, requireSupport } from "../../drivers/harnesses.ts";
 import { withHome } from "../../drivers/home/open.ts";
 import { readIfPresent, writePrivate } from "../../host/home.ts";
 import type { Redactor } from "../../host/redact.ts";
+import { openTrace } from "../../host/trace.ts";
 import type { McpServer } from "../../protocol/assigned.ts";
 import type { NativeSession, NativeSessionBackend, OpenSessionInput } from "../../protocol/backend.ts";
 import { canonicalJson } from "../../protocol/canonical.ts";

@@ -1,4 +1,3 @@
-import { webhookRoutes } from "./webhooks.ts";
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
@@ -17,6 +16,7 @@ import { type ApiContext, type Route, route, serveRoute } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 import { spendRoutes } from "./spend.ts";
 import { upkeepRoutes } from "./upkeep.ts";
+import { webhookRoutes } from "./webhooks.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const REQUESTS_PER_SECOND = 5000;

@@ -1,7 +1,15 @@
 import * as z from "zod";
 import { newWebhook } from "../../protocol/webhooks.ts";
 import { now } from "../../store/tables.ts";
-import { addWebhook, findWebhook, listDeliveries, listWebhooks, removeWebhook, retryWebhook, toWebhookView } from "../../store/webhooks.ts";
+import {
+  addWebhook,
+  findWebhook,
+  listDeliveries,
+  listWebhooks,
+  removeWebhook,
+  retryWebhook,
+  toWebhookView,
+} from "../../store/webhooks.ts";
 import { callWebhook, newSigningSecret } from "../webhooks.ts";
 import { type Route, route } from "./route.ts";
 
@@ -37,7 +45,9 @@ export const webhookRoutes: Route[] = [
     method: "post",
     path: "/webhooks/:id/retry",
     summary: "Switch a webhook on again, and send it all that it has missed",
-    handle: async ({ db, companyId, id }) => ({ queued: await retryWebhook(db, (await findWebhook(db, companyId, id)).id) }),
+    handle: async ({ db, companyId, id }) => ({
+      queued: await retryWebhook(db, (await findWebhook(db, companyId, id)).id),
+    }),
   }),
   route({
     method: "post",

@@ -20,7 +20,10 @@ const FLUSH_DEADLINE_MS = 2000;
 function isJson(signal: Signal): boolean {
   const protocol = otlpVariable(signal, "PROTOCOL") || "http/protobuf";
   if (protocol === "http/protobuf" || protocol === "http/json") return protocol === "http/json";
-  throw new BulldogError("bad_config", `The OTLP protocol ${protocol} is not supported. Use http/protobuf or http/json.`);
+  throw new BulldogError(
+    "bad_config",
+    `The OTLP protocol ${protocol} is not supported. Use http/protobuf or http/json.`,
+  );
 }
 
 function metricReader(): PeriodicExportingMetricReader {
@@ -32,12 +35,19 @@ function metricReader(): PeriodicExportingMetricReader {
   });
 }
 
-export function startTelemetry({ db }: Context, signals: Signal[]): { report(runId: string): void; flush(): Promise<void> } {
+export function startTelemetry(
+  { db }: Context,
+  signals: Signal[],
+): { report(runId: string): void; flush(): Promise<void> } {
   const warn = (error: unknown): void => log("OpenTelemetry failed", error, { level: "warn" });
   diag.setLogger({ error: warn, warn, info() {}, debug() {}, verbose() {} }, DiagLogLevel.WARN);
   const own = { "service.name": "bulldog", "service.version": VERSION, "service.instance.id": crypto.randomUUID() };
-  const resource = defaultResource().merge(resourceFromAttributes(own)).merge(detectResources({ detectors: [envDetector] }));
-  const spanProcessors = signals.includes("TRACES") ? [new BatchSpanProcessor(isJson("TRACES") ? new JsonSpans() : new ProtobufSpans())] : [];
+  const resource = defaultResource()
+    .merge(resourceFromAttributes(own))
+    .merge(detectResources({ detectors: [envDetector] }));
+  const spanProcessors = signals.includes("TRACES")
+    ? [new BatchSpanProcessor(isJson("TRACES") ? new JsonSpans() : new ProtobufSpans())]
+    : [];
   const traces = new BasicTracerProvider({ resource, spanProcessors });
   const metrics = new MeterProvider({ resource, readers: signals.includes("METRICS") ? [metricReader()] : [] });
   const instruments = createInstruments(db, metrics.getMeter("bulldog", VERSION));

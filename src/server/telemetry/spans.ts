@@ -1,7 +1,17 @@
 // Spans and metrics from a run's stored events, so a crash or a remote runner leaves no gap in them.
 // Attributes hold ids, codes and numbers, and never a prompt, a command or its output.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type Attributes, type Counter, type Histogram, type Meter, ROOT_CONTEXT, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import {
+  type Attributes,
+  type Counter,
+  type Histogram,
+  type Meter,
+  ROOT_CONTEXT,
+  type Span,
+  SpanStatusCode,
+  type Tracer,
+  trace,
+} from "@opentelemetry/api";
 import type { BasicTracerProvider } from "@opentelemetry/sdk-trace-base";
 import type { Failure } from "../../protocol/errors.ts";
 import { receipt } from "../../protocol/proof.ts";
@@ -59,7 +69,8 @@ class RunSpans {
     const at = Date.parse(emittedAt);
     if (eventType === "runtime.phase.changed" || eventType === "run.terminal") this.endPhase(at);
     if (eventType === "runtime.phase.changed") this.#phase = this.#start(`phase ${payload.phase}`, at, this.root);
-    else if (/^session\.(started|resumed)$/.test(eventType) && typeof payload.model === "string") this.model = payload.model;
+    else if (/^session\.(started|resumed)$/.test(eventType) && typeof payload.model === "string")
+      this.model = payload.model;
     else if (eventType === "tool.execution.started") this.#toolStarts.set(String(payload.executionId), at);
     else if (eventType === "tool.execution.completed") this.#tool(payload as ToolExecution, at);
     else if (eventType === "item.completed" && payload.kind === "check") this.#check(payload.receipt, at);
@@ -90,17 +101,35 @@ class RunSpans {
     const { round, status, durationMs } = data;
     // A check is expected to fail on the base, and with the agent's tests alone.
     const isError = status !== "passed" && (round === "result" || round === "originals");
-    const attributes = { "bulldog.check.round": round, "bulldog.check.status": status, ...(isError && { "error.type": status }) };
+    const attributes = {
+      "bulldog.check.round": round,
+      "bulldog.check.status": status,
+      ...(isError && { "error.type": status }),
+    };
     finish(this.#start(`check ${round}`, at - durationMs, this.root), at, attributes);
     this.#instruments.check.record(durationMs / 1000, attributes);
   }
 }
 
 function finishRun({ root, model }: RunSpans, run: Run, instruments: Instruments): void {
-  const agent = { "gen_ai.agent.name": run.label, ...(model && { "gen_ai.request.model": model }), "bulldog.harness": run.harness };
+  const agent = {
+    "gen_ai.agent.name": run.label,
+    ...(model && { "gen_ai.request.model": model }),
+    "bulldog.harness": run.harness,
+  };
   const error = run.status === "failed" && { "error.type": fromJson<Failure>(run.failure_json)?.code ?? "_OTHER" };
-  const outcome = { ...agent, ...error, "gen_ai.operation.name": "invoke_agent", "bulldog.issue.status": run.issue_status };
-  const { input_tokens: input, output_tokens: output, cache_read_tokens: cache_read, cache_write_tokens: cache_write } = run;
+  const outcome = {
+    ...agent,
+    ...error,
+    "gen_ai.operation.name": "invoke_agent",
+    "bulldog.issue.status": run.issue_status,
+  };
+  const {
+    input_tokens: input,
+    output_tokens: output,
+    cache_read_tokens: cache_read,
+    cache_write_tokens: cache_write,
+  } = run;
   const endedAt = Date.parse(run.ended_at as string);
   finish(root, endedAt, {
     ...outcome,
@@ -123,7 +152,12 @@ function finishRun({ root, model }: RunSpans, run: Run, instruments: Instruments
   if (run.cost_usd !== null) instruments.cost.add(run.cost_usd, agent);
 }
 
-export async function reportRun(db: Db, runId: string, traces: BasicTracerProvider, instruments: Instruments): Promise<void> {
+export async function reportRun(
+  db: Db,
+  runId: string,
+  traces: BasicTracerProvider,
+  instruments: Instruments,
+): Promise<void> {
   const run = await endedRun(db, runId);
   if (!run) return;
   const spans = new RunSpans(traces.getTracer("bulldog"), instruments, run);
@@ -134,7 +168,10 @@ export async function reportRun(db: Db, runId: string, traces: BasicTracerProvid
     after = page.at(-1)?.seq ?? run.next_event_seq;
     if (after + 1 >= run.next_event_seq) break;
     // A long run has more spans than the exporter's queue holds.
-    isCollectorUp &&= await traces.forceFlush().then(() => true, () => false);
+    isCollectorUp &&= await traces.forceFlush().then(
+      () => true,
+      () => false,
+    );
   }
   spans.endPhase(Date.parse(run.ended_at as string));
   finishRun(spans, run, instruments);

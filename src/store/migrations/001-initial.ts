@@ -1,4 +1,3 @@
-import * as webhooks from "./001-webhooks.ts";
 import * as access from "./001-access.ts";
 import * as authority from "./001-authority.ts";
 import * as fleet from "./001-fleet.ts";
@@ -6,6 +5,7 @@ import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
 import * as races from "./001-races.ts";
 import * as spend from "./001-spend.ts";
 import * as tools from "./001-tools.ts";
+import * as webhooks from "./001-webhooks.ts";
 
 export const statements: string[] = [
   "CREATE TABLE companies (id text PRIMARY KEY, name text NOT NULL UNIQUE, created_at text NOT NULL)",
