@@ -1,5 +1,5 @@
 import { copyFileSync, fstatSync, ftruncateSync, writeSync } from "node:fs";
-import { toFailure } from "../protocol/errors.ts";
+import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { clip } from "../protocol/text.ts";
 
 const STDERR = 2;
@@ -32,13 +32,12 @@ export function log(
   error?: unknown,
   { level = error === undefined ? "warn" : "error", ...ids }: LogFields = {},
 ): void {
-  const failure = error === undefined ? undefined : toFailure(error);
   const entry = {
     level,
     message: clip(message, 2000),
     ...ids,
-    code: failure?.code,
-    error: failure && clip(failure.message, 2000),
+    code: error instanceof BulldogError ? error.code : undefined,
+    error: error === undefined ? undefined : clip(toFailure(error).message, 2000),
   };
   const [line, now, recent] = [JSON.stringify(entry), Date.now(), recentByLevel[level]];
   for (const [old, at] of recent) if (now - at > REPEAT_INTERVAL_MS) recent.delete(old);

@@ -1,4 +1,4 @@
-import { log } from "../host/log.ts";
+import { type LogFields, log } from "../host/log.ts";
 import { isTerminal } from "../protocol/authority.ts";
 import { undeliveredIssues } from "../store/decisions.ts";
 import { listBlockers, unblockedIssues } from "../store/dependencies.ts";
@@ -44,21 +44,22 @@ export class Reconciler {
     const { db } = context;
     const open = await openFinalizations(db);
     for (const { run_id, next_attempt_at } of open)
-      if ((next_attempt_at ?? "") <= now()) this.#start(`Finalizing run ${run_id}`, () => finalize(context, run_id));
+      if ((next_attempt_at ?? "") <= now())
+        this.#start(`Finalizing run ${run_id}`, () => finalize(context, run_id), { runId: run_id });
     for (const run of await completedOneShots(db))
-      this.#start(`Closing run ${run.id}`, () => finishOneShot(context, run));
+      this.#start(`Closing run ${run.id}`, () => finishOneShot(context, run), { runId: run.id });
     for (const { issue_id } of await unblockedIssues(db))
-      this.#start(`Waking issue ${issue_id}`, () => unblock(context, issue_id));
+      this.#start(`Waking issue ${issue_id}`, () => unblock(context, issue_id), { issueId: issue_id });
     for (const race of await contestedRaces(db)) {
       const { leader } = await loadRace(db, race);
       if (leader) this.#start(`Ending race ${race.id}`, () => endRace(context, race, leader.id));
     }
     for (const { issue_id } of await dueBases(db))
-      this.#start(`Choosing the base of issue ${issue_id}`, () => chooseBase(context, issue_id));
+      this.#start(`Choosing the base of issue ${issue_id}`, () => chooseBase(context, issue_id), { issueId: issue_id });
     for (const lapsed of await lapsedInteractions(db))
       this.#start(`Expiring question ${lapsed.id}`, () => expireInteraction(context, lapsed));
     for (const issueId of await undeliveredIssues(db))
-      this.#start(`Publishing issue ${issueId}`, () => publish(context, issueId));
+      this.#start(`Publishing issue ${issueId}`, () => publish(context, issueId), { issueId });
     const owed = await owedWebhooks(db);
     for (const { webhook, isDue } of owed)
       if (isDue) this.#start(`Calling webhook ${webhook.id}`, () => deliverWebhooks(context, webhook));
@@ -71,11 +72,11 @@ export class Reconciler {
   }
 
   /** Tasks run side by side, so that one slow repository holds up no other issue. */
-  #start(name: string, task: () => Promise<void>): void {
+  #start(name: string, task: () => Promise<void>, about?: LogFields): void {
     if (this.#tasks.has(name)) return;
     const forget = (): void => void this.#tasks.delete(name);
     const fail = (error: unknown): void => {
-      log(`${name} failed`, error);
+      log(`${name} failed`, error, about);
       this.#context.changes.emit("fault", error);
       setTimeout(forget, PAUSE_AFTER_ERROR_MS).unref();
     };

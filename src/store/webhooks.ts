@@ -96,7 +96,7 @@ const pending = (db: Db) =>
 export async function owedWebhooks(db: Db): Promise<{ webhook: Webhook; isDue: boolean }[]> {
   const owed = pending(db).selectAll("webhooks").select(db.fn.min("next_attempt_at").as("due"));
   const rows = await owed.groupBy("webhooks.id").execute();
-  return rows.map(({ due, ...webhook }) => ({ webhook, isDue: due <= now() && webhook.not_before <= now() }));
+  return rows.map(({ due, ...webhook }) => ({ webhook, isDue: (due ?? "") <= now() && webhook.not_before <= now() }));
 }
 
 /** Takes the oldest due delivery from every other server until `until`. If this one dies, it is due again then. */

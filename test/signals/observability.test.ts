@@ -93,9 +93,9 @@ test.runIf(POSTGRES)("a run with more spans than the exporter's queue holds lose
 test.runIf(POSTGRES)("a collector that never answers harms no run and no exit", async () => {
   const collector = await startReceiver(...Array(20).fill("hang"));
   const world = new World(undefined, { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_BSP_SCHEDULE_DELAY: "10" });
-  await world.run(FIX);
+  await world.run([FIX]);
   await expect.poll(() => collector.requests[0]?.headers["content-type"]).toBe("application/x-protobuf");
-  expect(await world.run(FIX)).toMatchObject({ code: 0, basis: "verified" });
+  expect(await world.run([FIX])).toMatchObject({ code: 0, basis: "verified" });
   expect((await world.bulldog(["stop"])).code).toBe(0);
 });
 

@@ -8,7 +8,7 @@ import { ENGINES } from "../support/databases.ts";
 import { asks, completionOf, Desk, HOUR, proofOf, reportOf } from "../support/desk.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { POSTGRES } from "../support/suites.ts";
-import { CHECK, FIX, World } from "../support/world.ts";
+import { FIX, World } from "../support/world.ts";
 
 async function hooked(engine, ...answers) {
   const [desk, receiver] = [await Desk.open(engine), await startReceiver(...answers)];
@@ -175,7 +175,7 @@ test("the manual's example: add, test and hear, with signatures that the officia
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("https://") });
   const { id, secret } = await world.json(["webhook", "add", `${receiver.url}/hook?key=hidden`]);
   expect((await world.bulldog(["webhook", "test", id])).code).toBe(0);
-  const { key } = await world.run(FIX);
+  const { key } = await world.run([FIX]);
   await expect.poll(() => receiver.requests.length).toBe(2);
   const [tried, done] = receiver.requests.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
   expect(tried.type).toBe("webhook.test");
@@ -191,7 +191,7 @@ test("the manual's example: add, test and hear, with signatures that the officia
 test.runIf(POSTGRES)("a local server stays up for a delivery, and after a kill the next one sends it", async () => {
   const [world, receiver] = [new World(undefined, { BULLDOG_IDLE_SECONDS: "1" }), await startReceiver([500])];
   await world.json(["webhook", "add", receiver.url]);
-  await world.run(FIX, CHECK);
+  await world.run([FIX]);
   await expect
     .poll(async () => (await world.bulldog(["webhook", "deliveries", "--failed"])).stdout)
     .toContain("answered 500");

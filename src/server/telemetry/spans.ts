@@ -168,10 +168,11 @@ export async function reportRun(
     after = page.at(-1)?.seq ?? run.next_event_seq;
     if (after + 1 >= run.next_event_seq) break;
     // A long run has more spans than the exporter's queue holds.
-    isCollectorUp &&= await traces.forceFlush().then(
-      () => true,
-      () => false,
-    );
+    if (isCollectorUp)
+      isCollectorUp = await traces.forceFlush().then(
+        () => true,
+        () => false,
+      );
   }
   spans.endPhase(Date.parse(run.ended_at as string));
   finishRun(spans, run, instruments);
