@@ -8,6 +8,7 @@ import { addPeople } from "./usage/people.ts";
 import { addRun } from "./usage/run.ts";
 import { addSignals } from "./usage/signals.ts";
 import { addSpend } from "./usage/spend.ts";
+import { addTeam } from "./usage/team.ts";
 
 export function createProgram(): Command {
   const program = new Command("bulldog")
@@ -23,6 +24,7 @@ export function createProgram(): Command {
   addSpend(program);
   addSignals(program);
   addMachine(program);
+  addTeam(program);
   addAccess(program);
   return program;
 }

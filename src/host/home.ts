@@ -17,7 +17,9 @@ export class Home {
     return this;
   }
 
-  file(name: "token" | `${"server" | "runner"}.${"json" | "log" | "lock"}` | "bulldog.db" | "outbox.db"): string {
+  file(
+    name: "token" | `${"server" | "runner"}.${"json" | "log" | "lock"}` | `${"bulldog" | "outbox" | "standing"}.db`,
+  ): string {
     return join(this.root, name);
   }
 

@@ -15,6 +15,8 @@ export class Connection {
   /** As it was admitted. */
   readonly runner: Runner;
   isDraining = false;
+  /** Runs that ended while their runner was away. Their issues may have gone on elsewhere. */
+  overRuns: string[] = [];
   /** The runner's version, from its welcome on. */
   version: string | undefined;
   readonly #context: Context;
@@ -59,7 +61,8 @@ export class Connection {
   }
 
   async #take(call: LinkCall): Promise<void> {
-    this.#queue.push(call);
+    // A call for no run is refused in its turn.
+    this.#queue.push(this.overRuns.includes(call.runId) ? { ...call, runId: "" } : call);
     if (this.#isCommitting) return;
     this.#isCommitting = true;
     for (await nextTurn(); this.#queue.length > 0 && this.isOpen; await nextTurn()) {

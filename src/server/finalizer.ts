@@ -75,8 +75,13 @@ async function commitRun(held: Held, assessed: Assessed): Promise<boolean> {
 
 /** Does nothing if the finalization is over, not yet due, or in another server's hands. */
 export async function finalize(context: Context, runId: string): Promise<void> {
-  const { db, home } = context;
-  const finalization = await leaseFinalization(db, runId, `${hostname()}:${home.file("server.lock")}`);
+  const { db, home, isTeam } = context;
+  // Replicas share one name: among them the reconciler's claim decides, which lapses soon after its holder dies.
+  const finalization = await leaseFinalization(
+    db,
+    runId,
+    isTeam ? "team" : `${hostname()}:${home.file("server.lock")}`,
+  );
   if (!finalization) return;
   const { issue_id, phase } = finalization;
   try {

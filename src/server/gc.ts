@@ -10,9 +10,11 @@ import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import { deleteEvents, expiredRuns, findEndedIssue, markEventsRemoved, whileEnded } from "../store/retention.ts";
 import { readSettings } from "../store/settings.ts";
 import type { Row } from "../store/tables.ts";
+import { listCompanies } from "../store/tokens.ts";
 import { deleteDeliveries } from "../store/webhooks.ts";
 import { AgentRoom } from "../workspace/agent-room.ts";
 import { removeFolder } from "../workspace/checkout.ts";
+import { whileClaimed } from "./claims.ts";
 import type { Context } from "./context.ts";
 
 const EVENTS_PER_DELETE = 5000;
@@ -93,9 +95,12 @@ export function collect(context: Context, companyId: string, request?: GcRequest
   return collection;
 }
 
-export async function collectHourly(context: Context, companyId: string): Promise<never> {
+export async function collectHourly(context: Context): Promise<never> {
+  const sweep = async (): Promise<void> => {
+    for (const { id } of await listCompanies(context.db)) await collect(context, id);
+  };
   for (let pause = FIRST_SWEEP_MS; ; pause = SWEEP_MS) {
     await sleep(pause, undefined, { ref: false });
-    await collect(context, companyId).catch((error) => log("Old issues could not be cleaned up", error));
+    await whileClaimed(context, "gc", sweep).catch((error) => log("Old issues could not be cleaned up", error));
   }
 }

@@ -13,6 +13,7 @@ import { owedWebhooks } from "../store/webhooks.ts";
 import { expireInteraction } from "./answers.ts";
 import { arbitrate, intervene, publish } from "./arbitrate.ts";
 import { chooseBase } from "./bases.ts";
+import { whileClaimed } from "./claims.ts";
 import type { Context } from "./context.ts";
 import { finalize } from "./finalizer.ts";
 import { finishOneShot } from "./one-shot.ts";
@@ -80,6 +81,6 @@ export class Reconciler {
       this.#context.changes.emit("fault", error);
       setTimeout(forget, PAUSE_AFTER_ERROR_MS).unref();
     };
-    this.#tasks.set(name, task().then(forget, fail));
+    this.#tasks.set(name, whileClaimed(this.#context, name, task).then(forget, fail));
   }
 }

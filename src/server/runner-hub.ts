@@ -70,6 +70,12 @@ export class RunnerHub {
     this.isAskedToDrain = true;
   }
 
+  /** Drops every socket. Their runners dial again, and reach another replica. */
+  close(): void {
+    this.#sockets.close();
+    for (const socket of this.#sockets.clients) socket.terminate();
+  }
+
   /** Sends each runner its commands, whichever replica stored them, and lets go of those that have drained. */
   async sendCommands(): Promise<void> {
     const { db } = this.#context;
@@ -145,7 +151,8 @@ export class RunnerHub {
     if (connection.version) return;
     if (!(await openLink(db, runner.lease_sha256, { ...row, link_id: connection.id }))) return connection.close();
     (isLocal(runner) ? this.#local : this.#connections.get(runner.id))?.close();
-    for (const run of await unfinishedRuns(db)) {
+    const open = await unfinishedRuns(db);
+    for (const run of open) {
       if (!connection.isOpen) return;
       const isOwn = run.runner_id === runner.id;
       const isToStart = run.state === "pending" && row.state !== "mismatched";
@@ -157,6 +164,7 @@ export class RunnerHub {
       await failRun(this.#context, binding, "runner_lost", "The runner has no record of this run.");
     }
     if (!connection.isOpen) return;
+    if (!isLocal(runner)) connection.overRuns = hello.runIds.filter((id) => !open.some((run) => run.id === id));
     Object.assign(connection, { version: hello.version, isDraining: row.state !== "ready" });
     this.#connections.set(runner.id, connection);
     connection.send({ type: "welcome", version: VERSION });

@@ -39,11 +39,15 @@ export class Scheduler {
     this.#reconciler = new Reconciler(context);
     this.#warden = new Warden(context.db);
     const poke = (): void => void this.#run();
-    context.changes.on("work", poke).once("stopping", () => {
-      this.#isStopped = true;
-    });
+    context.changes.on("work", poke).once("stopping", () => void this.stop());
     setInterval(poke, SWEEP_MS).unref();
     poke();
+  }
+
+  /** Starts nothing more, and resolves once the decisions under way are made. */
+  stop(): Promise<void> {
+    this.#isStopped = true;
+    return this.#reconciler.settled();
   }
 
   async #run(): Promise<void> {

@@ -78,7 +78,7 @@ export async function startServer(
   const flushTelemetry = observe(context);
   void watchRunners(context, hub);
   const scheduler = new Scheduler(context, { hub, local });
-  void collectHourly(context, companyId);
+  void collectHourly(context);
   announceDaemon(home, "server", url);
   return {
     drained: keepRunner(context, hub, local.environment),

@@ -13,6 +13,8 @@ async function postgres(url: string): Promise<Dialect> {
     connectionString: url,
     types,
     connectionTimeoutMillis: 10_000,
+    // Or a replica that froze would keep its row locks from all the others.
+    idle_in_transaction_session_timeout: 60_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
   });

@@ -17,18 +17,22 @@ function forbidUpdates(engine: Engine, table: string): string[] {
   ];
 }
 
+/** Refuses a database that has had a migration which this build does not know. */
+export async function appliedMigrations(db: Db): Promise<number> {
+  const { length } = await db.selectFrom("schema_version").select("version").execute();
+  if (length <= MIGRATIONS.length) return length;
+  throw new BulldogError(
+    "database_too_new",
+    "A newer Bulldog has upgraded this database. Upgrade this one to open it.",
+  );
+}
+
 /** Brings a database up to date in one transaction. Servers that start together take turns. */
 export async function migrate(db: Db, engine: Engine): Promise<void> {
   await db.transaction().execute(async (tx) => {
     if (engine === "postgres") await sql`SELECT pg_advisory_xact_lock(hashtext('bulldog.migrate'))`.execute(tx);
     await sql`CREATE TABLE IF NOT EXISTS schema_version (version integer PRIMARY KEY)`.execute(tx);
-    const applied = (await tx.selectFrom("schema_version").select("version").execute()).length;
-    if (applied > MIGRATIONS.length) {
-      throw new BulldogError(
-        "database_too_new",
-        "A newer Bulldog has upgraded this database. Upgrade this one to open it.",
-      );
-    }
+    const applied = await appliedMigrations(tx);
     for (const [at, { statements, immutable = [] }] of MIGRATIONS.slice(applied).entries()) {
       for (const statement of [...statements, ...immutable.flatMap((table) => forbidUpdates(engine, table))]) {
         await sql.raw(statement).execute(tx);

@@ -74,7 +74,7 @@ export const feedRoutes: Route[] = [
     path: "/issue-stream",
     summary: "Server-sent `issues`: arrays of rows, first every issue from the newest, then each one that changes",
     produces: "text/event-stream",
-    handle: (call) => serveFeed(call.http, (feed) => followIssues(call, feed)),
+    handle: (call) => serveFeed(call, (feed) => followIssues(call, feed)),
   }),
   route({
     method: "get",

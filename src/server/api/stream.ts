@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Context as HonoContext } from "hono";
 import { stream } from "hono/streaming";
 import * as z from "zod";
 import { log } from "../../host/log.ts";
@@ -36,7 +35,7 @@ export function parseCursor(text: string): Cursor {
 export const storedEventJson = ({ seq, event_json }: EventLine): string => `${event_json.slice(0, -1)},"seq":${seq}}`;
 
 /** Answers with server-sent events for as long as `send` runs. */
-export function serveFeed(http: HonoContext, send: (feed: Feed) => Promise<void>): Response {
+export function serveFeed({ http, changes }: Call<unknown>, send: (feed: Feed) => Promise<void>): Response {
   http.header("content-type", "text/event-stream");
   http.header("cache-control", "no-store");
   return stream(http, async (feed) => {
@@ -47,7 +46,10 @@ export function serveFeed(http: HonoContext, send: (feed: Feed) => Promise<void>
         .get("isAdmitted")()
         .catch(() => true)) || feed.abort();
     const guard = setInterval(recheck, RECHECK_MS);
+    const leave = (): void => feed.abort();
+    changes.on("leaving", leave);
     await send(feed).catch((error) => log("A live stream ended", error));
+    changes.off("leaving", leave);
     clearInterval(heartbeat);
     clearInterval(guard);
   });
@@ -83,6 +85,7 @@ async function follow(call: Call<unknown>, row: Row<"issues">, cursor: Cursor, f
   let woken = deferred();
   let issue: IssueView | undefined;
   let isStale = true;
+  let told = "";
   const wake = (change: "events" | "state"): void => {
     isStale ||= change === "state";
     woken.resolve();
@@ -99,7 +102,9 @@ async function follow(call: Call<unknown>, row: Row<"issues">, cursor: Cursor, f
       if (isNews || !issue) issue = await loadIssueView(db, companyId, issueId);
       await sendEvents(call, issue, cursor, feed);
       if (isNews) activitySeq = await sendActivity(call, issueId, activitySeq, feed);
-      if (isNews) await feed.write(`event: issue\ndata: ${JSON.stringify(issue)}\n\n`);
+      const view = isNews ? JSON.stringify(issue) : told;
+      if (view !== told) await feed.write(`event: issue\ndata: ${view}\n\n`);
+      told = view;
       await woken.promise;
     }
   } finally {
@@ -117,6 +122,6 @@ export const issueStream: Route = route({
     const { db, companyId, id, input, http } = call;
     const cursor = parseCursor(http.req.header("last-event-id") ?? input.after ?? "1:0");
     const issue = await findIssue(db, companyId, id);
-    return serveFeed(http, (feed) => follow(call, issue, cursor, feed));
+    return serveFeed(call, (feed) => follow(call, issue, cursor, feed));
   },
 });

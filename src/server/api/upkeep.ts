@@ -13,6 +13,7 @@ export const upkeepRoutes: Route[] = [
   route({
     method: "post",
     path: "/drain",
+    localOnly: true,
     summary: "Start no more runs, and stop the server once those under way have ended",
     needs: "admin",
     handle(call) {
@@ -23,6 +24,7 @@ export const upkeepRoutes: Route[] = [
   route({
     method: "post",
     path: "/runner/revoke",
+    localOnly: true,
     summary: "Revoke the runner's lease. It suspends its runs and exits, and a new runner takes them up",
     needs: "admin",
     handle: (call) => call.runner.revoke().then(() => call.status(call.companyId)),
