@@ -21,6 +21,7 @@ import { watchRunners } from "./lost-runners.ts";
 import { Relay } from "./relay.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { Scheduler } from "./scheduler.ts";
+import { observe } from "./telemetry/observe.ts";
 
 const CHECK_MS = 1000;
 
@@ -66,6 +67,7 @@ export async function startReplica(home: Home, databaseUrl: string, exposure: Ex
   http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
   const url = await listenOn(http, exposure);
   isolateFaults(context);
+  const flushTelemetry = observe(context);
   const scheduler = new Scheduler(context, { hub });
   void watchRunners(context, hub);
   void collectHourly(context);
@@ -79,6 +81,7 @@ export async function startReplica(home: Home, databaseUrl: string, exposure: Ex
       const closed = once(http.close(), "close");
       setInterval(() => http.closeIdleConnections(), 50);
       await Promise.all([closed, scheduler.stop()]);
+      await flushTelemetry();
     },
   };
 }
