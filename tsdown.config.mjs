@@ -10,6 +10,7 @@ export default defineConfig({
     "scripted-agent": "src/testing/scripted-agent-main.ts",
     index: "src/index.ts",
     client: "src/client/index.ts",
+    evals: "src/evals/index.ts",
     testing: "src/testing/index.ts",
   },
   platform: "node",

@@ -4,26 +4,9 @@ import { findNodeAtLocation, type ParseError, parseTree, printParseErrorCode } f
 import * as z from "zod";
 import { BulldogError } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
-import { amount, dollars, duration } from "../protocol/units.ts";
+import { limitSettings, oneOrMore } from "../protocol/units.ts";
 import { ancestors } from "../workspace/executed.ts";
 import type { Repository } from "../workspace/repository.ts";
-
-const oneOrMore = z.union(
-  [z.string().transform((one) => [one]), z.array(z.string())],
-  "Expected a string or a list of strings",
-);
-
-/** The limits, as both flags and `bulldog.json` give them. */
-export const limitSettings = z
-  .object({
-    attempts: amount,
-    timeout: duration,
-    checkTimeout: duration,
-    maxTokens: amount,
-    maxCost: dollars,
-    maxTime: duration,
-  })
-  .partial();
 
 /** `bulldog.json` comes with the repository, so it can neither loosen the sandbox nor pass a secret. */
 export const config = z

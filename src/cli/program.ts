@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
 import { addAccess } from "./usage/access.ts";
 import { addAuthority } from "./usage/authority.ts";
+import { addEvals } from "./usage/evals.ts";
 import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
 import { addPeople } from "./usage/people.ts";
@@ -17,6 +18,7 @@ export function createProgram(): Command {
     .exitOverride()
     .configureOutput({ outputError: () => {} });
   addRun(program);
+  addEvals(program);
   addReading(program);
   addActions(program);
   addPeople(program);

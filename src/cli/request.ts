@@ -8,10 +8,11 @@ import { chooseSandbox } from "../host/sandbox.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "../protocol/issue.ts";
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
+import { limitSettings } from "../protocol/units.ts";
 import { findRepository, type Repository, requireBranchRoom, resolveCommit } from "../workspace/repository.ts";
 import { captureVariables } from "./agent.ts";
 import { type AgentFlags, chooseAgent, requireCost } from "./choose-agent.ts";
-import { decodeText, limitSettings, readConfig } from "./config.ts";
+import { decodeText, readConfig } from "./config.ts";
 import { readTerms } from "./contract-file.ts";
 import { parseFlags } from "./flags.ts";
 import type { CommonOptions } from "./output.ts";
@@ -24,6 +25,9 @@ export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof li
   on?: string;
   agent?: string;
   fallback?: string[];
+  race?: string[];
+  /** One of several agents, which the model in `bulldog.json` cannot all suit. */
+  isCompared?: boolean;
   mode?: WorkMode;
   permissions?: PermissionMode;
   reasoning?: boolean;
@@ -100,7 +104,7 @@ export async function buildRequest(
   const first = await chooseAgent(
     options.agent ?? config.agent ?? (await findReadyAgent(options)),
     options,
-    config.model,
+    options.isCompared && options.agent !== config.agent ? undefined : config.model,
   );
   if (first.agent.home && !options.agent && !options.home)
     throw new BulldogError(

@@ -1,6 +1,6 @@
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import type { AgentView, NewAgent } from "../protocol/agents.ts";
-import type { EventPage, Launched, LaunchRequest } from "../protocol/console.ts";
+import type { EventPage, Launched, LaunchRequest, ScenarioOutcome } from "../protocol/console.ts";
 import type { Contract, ContractTerms } from "../protocol/contract.ts";
 import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../protocol/decisions.ts";
 import type { NewIssue } from "../protocol/issue.ts";
@@ -273,6 +273,14 @@ export class BulldogClient extends AccessClient {
 
   launchDemo(): Promise<Launched> {
     return this.json("/launches/demo", {});
+  }
+
+  listScenarios(): Promise<Pick<ScenarioOutcome, "name" | "about">[]> {
+    return this.json("/scenarios");
+  }
+
+  playScenario(name: string): Promise<ScenarioOutcome> {
+    return this.json("/scenarios", { name });
   }
 
   /** Starts an issue again with fresh keys and variables, which one that has ended no longer holds. */

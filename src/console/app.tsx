@@ -1,5 +1,6 @@
 import {
   ChartColumn,
+  FlaskConical,
   History,
   Inbox as InboxIcon,
   Keyboard,
@@ -13,6 +14,7 @@ import { Link, Route, Switch, useLocation } from "wouter";
 import type { BulldogError } from "../client/index.ts";
 import { Problem, useAction, useClient, useIssues } from "../client/react/index.ts";
 import { Boundary } from "./boundary.tsx";
+import { useErrands } from "./errands.tsx";
 import { groupOf, Inbox } from "./inbox.tsx";
 import { IssuePage } from "./issue/page.tsx";
 import { SHORTCUTS, useKeys } from "./keys.ts";
@@ -22,6 +24,7 @@ import { toggleTheme } from "./theme.ts";
 import { Button, Dialog, Empty, Facts } from "./ui.tsx";
 
 const Operations = lazy(() => import("./operations/page.tsx"));
+const Scenarios = lazy(() => import("./scenarios.tsx"));
 const Replay = lazy(() => import("./replay.tsx"));
 
 const KEEP_AWAKE_MS = 60_000;
@@ -75,6 +78,7 @@ function Sidebar({ waiting, show }: { waiting: number; show(overlay: Overlay): v
       <Entry icon={MessageSquare} label="New chat" to={() => show("chat")} aside={<kbd aria-hidden>n</kbd>} />
       <Entry icon={ChartColumn} label="Operations" to="/operations" />
       <Entry icon={History} label="Replay" to="/replay" />
+      {useErrands() && <Entry icon={FlaskConical} label="Scenarios" to="/scenarios" />}
       <hr />
       <Problem error={action.error} />
       <Entry icon={Keyboard} label="Shortcuts" to={() => show("keys")} aside={<kbd aria-hidden>?</kbd>} />
@@ -127,6 +131,7 @@ export function App(): ReactNode {
                 <Operations />
               </Route>
               <Route path="/replay" component={Replay} />
+              <Route path="/scenarios" component={Scenarios} />
               <Route>
                 <Empty title="There is no such page" />
               </Route>

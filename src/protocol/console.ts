@@ -64,3 +64,14 @@ export interface EventPage {
   /** Pass it as `after` to follow on from this page. */
   cursor: string;
 }
+
+/** What a shipped scenario came to. All but its events are the same each time. */
+export interface ScenarioOutcome {
+  name: string;
+  about: string;
+  asExpected: boolean;
+  issues: object[];
+  /** A line for each issue. */
+  summary: string[];
+  events: StoredEvent[];
+}

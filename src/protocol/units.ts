@@ -27,3 +27,20 @@ export const dollars = numberOrText
 export function formatCost(usd: number | null): string {
   return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
 }
+
+export const oneOrMore = z.union(
+  [z.string().transform((one) => [one]), z.array(z.string())],
+  "Expected a string or a list of strings",
+);
+
+/** The limits, as flags, `bulldog.json` and suites give them. */
+export const limitSettings = z
+  .object({
+    attempts: amount,
+    timeout: duration,
+    checkTimeout: duration,
+    maxTokens: amount,
+    maxCost: dollars,
+    maxTime: duration,
+  })
+  .partial();

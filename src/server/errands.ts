@@ -34,7 +34,8 @@ export function runCli<T>(
   return new Promise((resolve, reject) => {
     const child = execFile(process.execPath, line, options, (cause, stdout, stderr) => {
       const lines = stderr.split("\n").filter(Boolean);
-      if (!cause) return resolve([JSON.parse(stdout), lines]);
+      // A scenario that ends otherwise than expected fails, and still has its outcome to show.
+      if (!cause || stdout.includes('"asExpected":false')) return resolve([JSON.parse(stdout), lines]);
       const message = lines.at(-1)?.replace(/^bulldog: /, "") ?? `bulldog ${command} ended with no answer.`;
       reject(new BulldogError("bad_request", message, { cause }));
     });

@@ -6,23 +6,12 @@ import { dirname, join } from "node:path";
 import { quote } from "shell-quote";
 import { onTestFinished } from "vitest";
 import { PACKAGE_ROOT } from "../../src/host/install.ts";
+import { PROJECT } from "../../src/testing/scenarios/sample.ts";
 import { scriptedAgentCommand } from "../../src/testing/script.ts";
 import { SANDBOX } from "./suites.ts";
 
-export const BROKEN = "export const add = (a, b) => a - b;\n";
-export const FIXED = "export const add = (a, b) => a + b;\n";
-export const TEST = `import assert from "node:assert";\nimport { add } from "../add.js";\nassert.equal(add(2, 3), 5);\n`;
-export const MANIFEST = {
-  name: "sample",
-  version: "1.0.0",
-  type: "module",
-  scripts: { test: "node test/add.test.js" },
-};
-/** A project whose one test fails until `add.js` is `FIXED`. */
-export const PROJECT = { "package.json": JSON.stringify(MANIFEST), "add.js": BROKEN, "test/add.test.js": TEST };
+export { BROKEN, FINISH, FIX, FIXED, MANIFEST, PROJECT, TEST } from "../../src/testing/scenarios/sample.ts";
 export const CHECK = ["--check", "node test/add.test.js"];
-export const FINISH = { finish: "It is done." };
-export const FIX = [{ write: { "add.js": FIXED } }, FINISH];
 
 export function writeFiles(folder, files) {
   for (const [name, content] of Object.entries(files)) {

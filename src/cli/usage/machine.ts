@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { collect, DETACH, define } from "./define.ts";
 
 export function addMachine(program: Command): void {
@@ -7,7 +7,15 @@ export function addMachine(program: Command): void {
     does: "watch a scripted agent go through the whole loop",
     example: "demo",
     from: () => import("../commands/demo.ts"),
-  }).option("--detach", DETACH);
+  })
+    .option("--detach", DETACH)
+    .addOption(
+      new Option("--scenario <name>", "run one of the shipped scenarios, or all, on a scratch server").conflicts(
+        "detach",
+      ),
+    )
+    .option("--list", "list the scenarios")
+    .option("--events", "with --scenario and --json, add each run's events");
   define(program, "open", {
     usage: "open",
     does: "open the console in a browser",

@@ -15,6 +15,11 @@ export function addRun(program: Command): void {
     .option("--from <ref>", "start from this commit, not from the working tree")
     .option("--agent <name>", "a harness (default: codex), process for a one-shot command, or a saved agent")
     .option("--fallback <name>", "an agent to move to when the quota runs out (repeatable)", collect)
+    .addOption(
+      new Option("--race <name>", "race this agent against the others named, under one budget (repeatable)")
+        .argParser(collect)
+        .conflicts(["agent", "command", "oneShot", "model", "baseUrl", "home"]),
+    )
     .option("--check <command>", "a command that must pass (repeatable)", collect)
     .option("--setup <command>", "install command (default: what the lockfile implies)")
     .option("--protect <glob>", "paths whose changes the checks must not need (repeatable)", collect)

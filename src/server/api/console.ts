@@ -81,6 +81,20 @@ export const consoleRoutes: Route[] = [
   }),
   route({
     ...ERRAND,
+    method: "get",
+    path: "/scenarios",
+    summary: "The shipped scenarios",
+    handle: async (call) => (await runCli(errandOf(call), ["demo", "--list"]))[0],
+  }),
+  route({
+    ...ERRAND,
+    path: "/scenarios",
+    summary: "Play a scenario on a scratch server, and return its outcome and events",
+    input: z.strictObject({ name: z.string().regex(/^(?!all$)[a-z-]{1,40}$/) }),
+    handle: async (call) => (await runCli(errandOf(call), ["demo", "--events", `--scenario=${call.input.name}`]))[0],
+  }),
+  route({
+    ...ERRAND,
     path: "/issues/:id/relaunch",
     summary: "Start an issue again as `bulldog retry` does, with fresh keys and variables from the browser's shell",
     input: relaunchRequest,

@@ -1,0 +1,124 @@
+// The shape of a suite file, and reading one.
+import { isAbsolute } from "node:path";
+import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import * as z from "zod";
+import { variableName } from "../protocol/assigned.ts";
+import { BulldogError } from "../protocol/errors.ts";
+import { amount, dollars, duration, limitSettings, oneOrMore } from "../protocol/units.ts";
+
+const MAX_TRIALS = 10_000;
+
+const text = z.string().trim().min(1, "Expected some text");
+const label = z
+  .string()
+  .regex(
+    /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]{0,79}$/u,
+    "Expected up to 80 letters, digits, spaces, dots, dashes and underscores",
+  );
+const checks = oneOrMore.pipe(z.array(text).max(50));
+const innerPath = text.refine((path) => !isAbsolute(path) && !/(^|\/)(\.\.|\.git)(\/|$)/i.test(path));
+
+const agent = z.strictObject({
+  name: label,
+  agent: text.optional().describe("A harness or a saved agent. The default is the name"),
+  model: text.optional(),
+  command: text.optional(),
+  baseUrl: text.optional(),
+  env: z.array(variableName).optional(),
+  secrets: z.array(variableName).optional(),
+  script: text.optional().describe("A JSON script for the scripted agent, which calls no model"),
+});
+
+const task = z
+  .strictObject({
+    name: label,
+    task: text,
+    repository: text.optional().describe("A folder in a git repository. The default is the suite's repository"),
+    from: text.optional().describe("The commit to start from. The default is HEAD"),
+    files: z.record(innerPath, z.string()).optional().describe("Files to add, or with no repository the whole project"),
+    checks: checks.default([]),
+    setup: z.string().optional(),
+    protect: oneOrMore.optional(),
+    hidden: z
+      .strictObject({ checks: checks.pipe(z.array(text).min(1)), files: z.record(innerPath, text).default({}) })
+      .optional()
+      .describe("Checks that the agent never sees. Each of the files maps a place in the project to its source"),
+    ...limitSettings.shape,
+  })
+  .refine(({ checks, hidden }) => checks.length > 0 || hidden, "A task needs checks or hidden checks");
+
+function distinct(items: { name: string }[], context: z.RefinementCtx): void {
+  const seen = new Set<string>();
+  const at = items.findIndex(({ name }) => seen.size === seen.add(name).size);
+  if (at >= 0) context.addIssue({ code: "custom", path: [at], message: `The name ${items[at]?.name} is used twice` });
+}
+
+export const suiteSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    repeats: amount.default(1),
+    budget: z.strictObject({ tokens: amount, cost: dollars, time: duration }).partial().default({}),
+    ...limitSettings.shape,
+    agents: z
+      .array(z.union([label.transform((name): z.infer<typeof agent> => ({ name })), agent]))
+      .min(1)
+      .superRefine(distinct),
+    tasks: z.array(task).min(1).superRefine(distinct),
+  })
+  .refine(({ tasks, agents, repeats }) => tasks.length * agents.length * repeats <= MAX_TRIALS, {
+    path: ["repeats"],
+    error: `Tasks × agents × repeats may be ${MAX_TRIALS} at most`,
+  });
+export type Suite = z.infer<typeof suiteSchema>;
+export type SuiteTask = Suite["tasks"][number];
+export type SuiteAgent = Suite["agents"][number];
+
+export interface ParsedSuite {
+  suite: Suite;
+  /** Throws an error that names the line of the value at `path`. */
+  refuse(path: PropertyKey[], problem: string): never;
+}
+
+/** Of a union's branches, the one that got furthest is the one that was meant. */
+function explain(issue: z.core.$ZodIssue): [path: PropertyKey[], problem: string] {
+  if (issue.code === "unrecognized_keys") return [[...issue.path, String(issue.keys[0])], "Unknown key"];
+  if (issue.code === "invalid_key") return [issue.path, "Expected a path inside the project"];
+  const meant =
+    "errors" in issue && issue.errors.flat().find(({ code, path }) => code !== "invalid_type" || path.length);
+  return meant ? explain({ ...meant, path: [...issue.path, ...meant.path] }) : [issue.path, issue.message];
+}
+
+/** Takes YAML or JSON. Scalars are read as text, so that `true` stays a command and `4.10` a model. */
+export function parseSuite(source: string, name: string): ParsedSuite {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(source, {
+    lineCounter,
+    schema: "failsafe",
+    customTags: ["null"],
+    merge: true,
+    prettyErrors: false,
+  });
+  const fail = (offset: number, problem: string): never => {
+    const { line, col } = lineCounter.linePos(offset);
+    throw new BulldogError("bad_suite", `${name}:${line}:${col}: ${problem}`);
+  };
+  const offsetOf = (path: PropertyKey[]): number => {
+    const parent = document.getIn(path.slice(0, -1), true);
+    const pair = isMap(parent) && parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1));
+    const node = pair ? pair.key : document.getIn(path, true);
+    return (isNode(node) ? node.range?.[0] : undefined) ?? (path.length > 0 ? offsetOf(path.slice(0, -1)) : 0);
+  };
+  const refuse: ParsedSuite["refuse"] = (path, problem) =>
+    fail(offsetOf(path), `${path.join(".") || "The suite"}: ${problem}`);
+  // A warning is an unknown tag, such as the `!` of a shell line with no quotes, which would be dropped.
+  for (const { pos, message } of [...document.errors, ...document.warnings]) fail(pos[0], message);
+  visit(document, {
+    Alias: (_, alias) =>
+      void (alias.resolve(document) ?? fail(alias.range?.[0] ?? 0, `No anchor is named ${alias.source}`)),
+    Scalar: (_, { tag, range }) =>
+      void (tag === "!" && fail(range?.[0] ?? 0, "Put quotes around text that starts with !")),
+  });
+  const error = ({ input }: { input?: unknown }): string | undefined => (input === undefined ? "Missing" : undefined);
+  const parsed = suiteSchema.safeParse(document.toJS({ maxAliasCount: MAX_TRIALS }), { error });
+  return parsed.error ? refuse(...explain(parsed.error.issues[0] as z.core.$ZodIssue)) : { suite: parsed.data, refuse };
+}
