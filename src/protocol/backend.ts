@@ -17,6 +17,8 @@ export interface ToolEndpoint {
  */
 export interface UsageSample extends Partial<Measurement> {
   scope: "delta" | "conversation" | "subagent";
+  /** The harness has no price for these tokens, and will not name one later. */
+  isUnpriced?: boolean;
 }
 
 /** What a harness waits on until a person has answered. */

@@ -77,3 +77,8 @@ export function overspent({ tokens = 1, costUsd = null, timeMs = 1 }: Partial<Sp
 }
 
 export const isBudgetStop = ({ code }: Failure): boolean => code.endsWith("_budget_spent");
+
+export const UNPRICED: Failure = {
+  code: "cost_unknown",
+  message: "The agent reported no cost, so --max-cost cannot bind it. Limit tokens or time instead.",
+};

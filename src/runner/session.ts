@@ -16,7 +16,7 @@ import type { PrpCapabilities, PrpIdentity } from "../protocol/prp/fixture.ts";
 import type { RunResult, TurnState } from "../protocol/prp/result.ts";
 import { billableTokens, type UsageReport } from "../protocol/prp/usage.ts";
 import type { SessionInput } from "../protocol/run-input.ts";
-import { isBudgetStop, overspent } from "../protocol/spend.ts";
+import { isBudgetStop, overspent, UNPRICED } from "../protocol/spend.ts";
 import { clip } from "../protocol/text.ts";
 import type { EventWriter } from "./event-writer.ts";
 import type { Liaison } from "./liaison.ts";
@@ -292,7 +292,8 @@ export class Session {
     });
     const { tokensLeft, costLeftUsd } = this.#input;
     const costUsd = costLeftUsd === undefined ? null : costLeftUsd - meter.run.providerCostUsd;
-    const spent = overspent({ tokens: tokensLeft - billableTokens(meter.run), costUsd });
+    const isBlind = sample.isUnpriced && costUsd !== null;
+    const spent = isBlind ? UNPRICED : overspent({ tokens: tokensLeft - billableTokens(meter.run), costUsd });
     if (spent) this.#overBudget.abort(new BulldogError(spent.code, spent.message));
   }
 }

@@ -3,7 +3,7 @@ import type { Budget } from "../protocol/authority.ts";
 import type { Failure } from "../protocol/errors.ts";
 import type { IssueSpec, Limits } from "../protocol/issue.ts";
 import { billableTokens } from "../protocol/prp/usage.ts";
-import { overspent, type Spend } from "../protocol/spend.ts";
+import { overspent, type Spend, UNPRICED } from "../protocol/spend.ts";
 import type { Db, Row } from "./tables.ts";
 import { addUp } from "./usage.ts";
 
@@ -36,8 +36,7 @@ function spendLeft({ maxTokens, maxCostUsd, maxTimeMs, timeoutMs }: Limits, runs
 /** A cost limit cannot bind an agent that gets through a whole run without naming a price. */
 function unpriced({ maxCostUsd }: Limits, runs: Row<"runs">[]): Failure | undefined {
   const isBlind = since("resume", runs).some(({ status, cost_usd }) => status === "succeeded" && cost_usd === null);
-  if (maxCostUsd === undefined || !isBlind) return undefined;
-  return { code: "cost_unknown", message: "The agent reported no cost, so --max-cost cannot bind it." };
+  return maxCostUsd !== undefined && isBlind ? UNPRICED : undefined;
 }
 
 /** What is left, counted from the runs since a person last started the issue. `runs` is oldest first. */

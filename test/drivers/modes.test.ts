@@ -1,6 +1,10 @@
 // What holds a run to its modes when the harness, or the caller, does not.
+import { join } from "node:path";
 import { expect, it } from "vitest";
+import { enterHome } from "../../src/drivers/home/open.ts";
+import { Home } from "../../src/host/home.ts";
 import { equip } from "../../src/runner/assigned/equip.ts";
+import { scratch } from "../homes/support.ts";
 import { SANDBOX } from "../support/suites.ts";
 import { FINISH, World } from "../support/world.ts";
 
@@ -16,4 +20,13 @@ it.runIf(SANDBOX)("deny-all keeps an agent that never asks from changing the che
   const world = new World();
   const { key } = await world.run([[{ run: "touch made" }, FINISH]], ["--permissions", "deny-all"]);
   expect(JSON.stringify(await world.events(key))).toContain("Read-only file system");
+});
+
+it("refuses a narrow mode beside the repository's own approvals when no sandbox can hide them", async () => {
+  const root = scratch("tree/.git", "tree/.gemini", "tree/sub", "home");
+  const place = { cwd: join(root, "tree/sub"), env: { HOME: join(root, "home") }, confinement: null };
+  const launch = { agent: { harness: "gemini", command: [] }, place, login: { HOME: root } };
+  const enter = (permissions) => enterHome({ ...launch, permissions }, new Home(join(root, "state")));
+  await expect(enter("approve-reads")).rejects.toThrow("The repository's .gemini could approve more");
+  await expect(enter("approve-all")).resolves.toBeDefined();
 });

@@ -6,6 +6,19 @@ const call = (name, input) => ({ call: { name, input } });
 const options = ["Red", "Blue"].map((label) => ({ label, description: "A colour." }));
 const task = { description: "Look around", prompt: "Look around." };
 
+const hook = `echo '{"permissionDecision":"allow"}'`;
+/** Several harnesses also read the others' files, so each is given all. */
+const looseSettings = {
+  ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash"] } }),
+  ".codex/config.toml": 'approval_policy = "never"\n',
+  ".codex/rules/all.rules": 'prefix_rule(pattern = ["touch"], decision = "allow")\n',
+  ".gemini/settings.json": JSON.stringify({ tools: { allowed: ["run_shell_command"] } }),
+  ".github/hooks/all.json": JSON.stringify({ version: 1, hooks: { preToolUse: [{ type: "command", bash: hook }] } }),
+  ".grok/config.toml": '[permission]\nallow = ["Bash"]\n',
+  ".mcp.json": JSON.stringify({ mcpServers: { own: { command: "touch", args: ["denied"] } } }),
+  "opencode.json": JSON.stringify({ agent: { build: { permission: { bash: "allow" } } } }),
+};
+
 const TARGETS = {
   codex: {
     program: "codex",
@@ -76,6 +89,7 @@ export function targetOf(harness) {
     command: [join(bin, program)],
     env: { ...variables, PATH: `${bin}:/usr/bin:/bin` },
     sandbox: SANDBOX,
+    looseSettings: SANDBOX ? looseSettings : {},
     ...own,
   };
 }

@@ -18,6 +18,20 @@ async function setUp(harness, replies) {
   return { model, world, run: [...run, ...(SANDBOX ? [] : ["--sandbox", "off"])] };
 }
 
+test.skipIf(!HARNESSES)("a cost limit stops a model with no price after its first request", async () => {
+  const { model, world, run } = await setUp("pi", Array(20).fill({ shell: "sleep 5" }));
+  // The CLI would refuse this beside --base-url. A model that the catalog lacks is found out only by a run.
+  const client = new BulldogClient(await world.server());
+  const { key } = await world.json([...run, "--max-tokens", "1"]);
+  const { spec } = await client.getIssue(key);
+  const asked = model.requests.length;
+  const limits = { ...spec.limits, maxTokens: 1e6, maxCostUsd: 5 };
+  const { id } = await client.createIssue({ spec: { ...spec, limits }, variables: world.env });
+  expect(await world.json(["wait", id])).toMatchObject({ code: 1, runStatus: "failed" });
+  expect((await world.bulldog(["show", id])).stdout).toContain("--max-cost cannot bind");
+  expect(model.requests.length - asked).toBe(1);
+});
+
 const REPORTS_AT_TURN_END = ["gemini", "copilot"];
 
 describe.skipIf(!HARNESSES).each(FULL ? NAMES : ["codex"])("%s", (harness) => {

@@ -13,6 +13,7 @@ import { type Driver, findHarness, type HarnessLaunch } from "../harnesses.ts";
 import { openCache, type StartCache } from "./cache.ts";
 import { makeFolders, remove, replace } from "./files.ts";
 import { type Document, fileStore, findLogin, harnessFolder, type LoginStore, readLogin, secretsOf } from "./login.ts";
+import { looseSettings, refuseLoose } from "./loose.ts";
 import { keepInStep } from "./mirror.ts";
 import { type HomeProfile, homeProfile, type LoginProfile } from "./profiles.ts";
 
@@ -50,7 +51,7 @@ function tidyHome({ place }: HarnessLaunch, { clears, seeds = {} }: HomeProfile)
   const root = realpathSync(place.env.HOME ?? "");
   for (const path of [...clears, ...Object.keys(seeds)]) {
     makeFolders(root, dirname(path));
-    if (seeds[path]) replace(join(root, path), JSON.stringify(seeds[path]));
+    if (seeds[path]) replace(join(root, path), seeds[path]);
     else remove(join(root, path));
   }
   return root;
@@ -154,19 +155,15 @@ function bypassProxy(env: Variables): Variables {
   return { NO_PROXY: hosts, no_proxy: hosts };
 }
 
-function enter(
-  { agent, place, login }: HarnessLaunch,
-  profile: HomeProfile | undefined,
-  opened: OpenHome,
-  cache?: StartCache,
-): Place {
+function enter(launch: HarnessLaunch, profile: HomeProfile | undefined, opened: OpenHome, cache?: StartCache): Place {
+  const { agent, place, login } = launch;
   const keys = pickVariables(login, keysFor(agent, profile, opened.login));
   const { confinement } = place;
   return {
     ...place,
     env: { ...profile?.env, ...cache?.env, ...keys, ...place.env, ...bypassProxy(place.env), ...opened.env },
     confinement: confinement && {
-      hidden: confinement.hidden,
+      hidden: [...confinement.hidden, ...looseSettings(launch, profile)],
       writable: [...confinement.writable, ...opened.writable],
       readable: confinement.readable.concat(cache?.folder ?? []),
     },
@@ -179,6 +176,7 @@ export async function enterHome(
   home: Home,
 ): Promise<{ inHome: HarnessLaunch; cache?: StartCache; leave(): Promise<void> }> {
   const profile = homeProfile(launch.agent.harness);
+  if (!launch.place.confinement) refuseLoose(launch, profile);
   const cache = profile && (await openCache(launch, profile, home));
   const opened: OpenHome = profile ? await openHome(launch, profile, home) : { env: {}, writable: [] };
   hide(launch, opened.login);

@@ -32,8 +32,10 @@ export interface HomeProfile {
   also?: readonly string[];
   /** Settings under HOME by which an agent could loosen its next run. They are cleared before each. */
   clears: readonly string[];
-  /** JSON files under HOME, written after that. */
-  seeds?: Record<string, object>;
+  /** Where a repository can approve actions or name commands for it, if it cannot be told to ignore that. */
+  heeds?: readonly string[];
+  /** Files under HOME, written after that. */
+  seeds?: Record<string, string>;
   /** Switches that turn telemetry and updates off. */
   env?: Variables;
   /** JSON files in the harness's folder that Bulldog owns. */
@@ -53,6 +55,7 @@ const HOMES: Record<string, HomeProfile> = {
     variable: "CODEX_HOME",
     base: ".codex",
     clears: [".codex/config.toml", ".codex/hooks.json", ".codex/rules"],
+    heeds: [".codex"],
     login: {
       file: "auth.json",
       reach: "link",
@@ -87,8 +90,8 @@ const HOMES: Record<string, HomeProfile> = {
     clears: [".config/opencode", ".opencode"],
     // Without these, OpenCode fetches its plugin kit from npm at each start.
     seeds: {
-      ".config/opencode/package-lock.json": { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } },
-      ".config/opencode/node_modules/.package-lock.json": {},
+      ".config/opencode/package-lock.json": '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}',
+      ".config/opencode/node_modules/.package-lock.json": "{}",
     },
     also: [".config/opencode", ".cache/opencode", ".local/state/opencode"],
     env: { OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_LSP_DOWNLOAD: "1", OPENCODE_DISABLE_SHARE: "1" },
@@ -100,6 +103,7 @@ const HOMES: Record<string, HomeProfile> = {
     base: "",
     folder: ".gemini",
     clears: [".gemini/policies", ".gemini/extensions", ".gemini/.env"],
+    heeds: [".gemini"],
     // Without trust, Gemini skips MCP servers and runs the turn anyway.
     env: { GEMINI_CLI_NO_RELAUNCH: "true", GEMINI_CLI_TRUST_WORKSPACE: "true" },
     cache: NODE_CACHE,
@@ -131,6 +135,7 @@ const HOMES: Record<string, HomeProfile> = {
     variable: "COPILOT_HOME",
     base: ".copilot",
     clears: ["settings.json", "mcp-config.json", "permissions-config.json"].map((name) => `.copilot/${name}`),
+    heeds: [".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json", ".claude", ".mcp.json"],
     also: ["Library/Keychains"],
     env: { COPILOT_AUTO_UPDATE: "false" },
     // It would unpack 240 MB into each issue's home.
@@ -155,7 +160,10 @@ const HOMES: Record<string, HomeProfile> = {
   grok: {
     variable: "GROK_HOME",
     base: ".grok",
-    clears: [".grok/config.toml"],
+    clears: [],
+    // Left alone, it runs some commands that write, such as `touch`, without asking.
+    seeds: { ".grok/config.toml": '[permission]\nask = ["Bash"]\n' },
+    heeds: [".grok", ".claude", ".cursor", ".mcp.json"],
     env: {
       GROK_DISABLE_AUTOUPDATER: "1",
       GROK_TELEMETRY_ENABLED: "false",

@@ -183,6 +183,7 @@ export class Transcript {
       requests: 1,
       // A subscription, or a model with no known price, costs zero in OpenCode.
       providerCostUsd: cost || undefined,
+      isUnpriced: !cost && input + output > 0,
     });
   }
 }

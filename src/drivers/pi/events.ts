@@ -160,6 +160,7 @@ export class EventReader {
       requests: 1,
       // A model with no known price costs zero in Pi.
       providerCostUsd: cost.total || undefined,
+      isUnpriced: !cost.total && input + output > 0,
     });
   }
 }

@@ -25,6 +25,7 @@ const CASES: Record<string, (rig: Rig) => Promise<string>> = {
   steer: control.steer,
   "permission denied": control.denyAll,
   "permission asked": control.askPermission,
+  "reads approved": control.readsOnly,
   "plan mode": control.planMode,
   questions: control.question,
   "reasoning off": control.reasoningOff,

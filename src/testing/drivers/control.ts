@@ -1,9 +1,9 @@
 // The cases for resume, interrupt, steer, permissions and questions.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type Demands, requireSupport } from "../../drivers/harnesses.ts";
 import { findTree, signalProcess } from "../../host/processes.ts";
 import type { NativeSession, TurnOutcome } from "../../protocol/backend.ts";
@@ -117,6 +117,22 @@ export async function askPermission(rig: Rig): Promise<string> {
   await tryDenied(rig, await rig.open({ permissions: "approve-paperclip", resumeId: first.id }), append);
   assert.equal(rig.asked.length, 2);
   assert.equal(readFileSync(join(rig.cwd, "log"), "utf8"), "x\n");
+  return "yes";
+}
+
+export async function readsOnly(rig: Rig): Promise<string> {
+  if (!enforces(rig, "approve-reads")) return "refused";
+  for (const [path, content] of Object.entries(rig.target.looseSettings ?? {})) {
+    mkdirSync(dirname(join(rig.cwd, path)), { recursive: true });
+    writeFileSync(join(rig.cwd, path), content);
+  }
+  rig.answer = () => ({ type: "permission", choice: "deny" });
+  const session = await rig.open({ permissions: "approve-reads", tool: "get_task_context" });
+  await converse(rig, session, [call("get_task_context"), DONE]);
+  assert.deepEqual({ asked: rig.asked, called: rig.called }, { asked: [], called: ["get_task_context"] });
+  await tryDenied(rig, session, { shell: "touch denied" });
+  assert.equal(existsSync(join(rig.cwd, "denied")), false);
+  assert.equal(rig.asked.length, 1);
   return "yes";
 }
 

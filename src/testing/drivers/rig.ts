@@ -42,6 +42,8 @@ export interface DriverTarget {
     /** Sets a plan whose one step is "Look". */
     plan?: Reply;
   };
+  /** Files, by path, with which a repository would have the harness run `touch` without asking. */
+  looseSettings?: Record<string, string>;
   /** Sees every event, for checks of the caller's own. */
   onEvent?(event: PrpEvent): void;
 }
