@@ -121,7 +121,7 @@ export async function askPermission(rig: Rig): Promise<string> {
 }
 
 export async function readsOnly(rig: Rig): Promise<string> {
-  if (!enforces(rig, "approve-reads")) return "refused";
+  if (!rig.traits.permissionModes.includes("approve-reads")) return refused(rig, { permissions: "approve-reads" });
   for (const [path, content] of Object.entries(rig.target.looseSettings ?? {})) {
     mkdirSync(dirname(join(rig.cwd, path)), { recursive: true });
     writeFileSync(join(rig.cwd, path), content);
