@@ -4,10 +4,11 @@ import { describe, expect, test } from "vitest";
 import { Reconciler } from "../../src/server/reconciler.ts";
 import { callWebhook } from "../../src/server/webhooks.ts";
 import { noteDelays } from "../../src/store/queue.ts";
+import { createCompany, createToken } from "../../src/store/tokens.ts";
 import { ENGINES } from "../support/databases.ts";
 import { asks, completionOf, Desk, HOUR, proofOf, reportOf } from "../support/desk.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { POSTGRES } from "../support/suites.ts";
+import { FULL, POSTGRES } from "../support/suites.ts";
 import { FIX, World } from "../support/world.ts";
 
 async function hooked(engine, ...answers) {
@@ -166,6 +167,30 @@ test("a team server calls loopback for its own operator alone", async () => {
     expect((await call("another company", url)).error).toMatch(/private IP address/);
   expect(receiver.requests).toEqual([]);
   expect((await call(desk.companyId, receiver.url)).error).toBeNull();
+});
+
+test("a viewer can neither set nor read an address, and another company hears and finds nothing", async () => {
+  const { desk, id, heard } = await hooked("sqlite");
+  const other = await startReceiver();
+  const ask = async (companyId, scope, path, body) => {
+    const { token } = await createToken(desk.db, companyId, { name: crypto.randomUUID(), scope });
+    const headers = { host: "localhost", authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const init = { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) };
+    return (await desk.app.request(`/api${path}`, init)).status;
+  };
+  for (const [path, body] of [["/webhooks", { url: other.url }], ["/webhooks"], ["/webhook-deliveries"]])
+    expect(await ask(desk.companyId, "viewer", path, body)).toBe(403);
+  const company = await createCompany(desk.db, "other");
+  expect(await ask(company.id, "operator", "/webhooks", { url: other.url })).toBe(201);
+  for (const action of ["test", "retry", "remove"])
+    expect(await ask(company.id, "operator", `/webhooks/${id}/${action}`, {})).toBe(404);
+  await finish(desk);
+  expect([(await heard()).length, other.requests.length]).toEqual([1, 0]);
+});
+
+test.runIf(FULL)("an attempt ends after 15 seconds without an answer", async () => {
+  const { desk, id } = await hooked("sqlite", "hang");
+  expect((await desk.api(`/webhooks/${id}/test`, {})).error).toBe("No answer came within 15 s.");
 });
 
 test("the manual's example: add, test and hear, with signatures that the official library accepts", async () => {
