@@ -1,5 +1,4 @@
 import type { ReactNode } from "react";
-import type { BulldogClient, IssueView } from "../client/index.ts";
 import { useQuery } from "../client/react/index.ts";
 
 /** Whether the server can launch and merge in the user's repository. Undefined until it has said. */
@@ -12,10 +11,4 @@ export function InTerminal({ command }: { command: string }): ReactNode {
       This server cannot reach your repository. Run <code>bulldog {command}</code> there.
     </p>
   );
-}
-
-/** Where the server has no shell to take fresh values from, the issue's runner has its own. */
-export async function startAgain(client: BulldogClient, id: string, message?: string): Promise<IssueView> {
-  const { errands } = await client.browserSession();
-  return errands ? client.relaunch(id, message) : client.act(id, "retry", { message });
 }

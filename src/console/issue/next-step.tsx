@@ -6,7 +6,6 @@ import type { Proof } from "../../protocol/proof.ts";
 import type { Delay } from "../../protocol/spend.ts";
 import { clip } from "../../protocol/text.ts";
 import { BASES, describeWait, HOLDS } from "../../protocol/wording.ts";
-import { startAgain } from "../errands.tsx";
 import { Button } from "../ui.tsx";
 
 /** Failures that only fresh values from the shell can mend. */
@@ -59,7 +58,7 @@ export function nextStep(issue: IssueView): Step {
 
 function retry(client: BulldogClient, { id, path, runs }: IssueView): Promise<unknown> {
   const needsValues = !path || path.kind === "queued" || STALE_VALUES.includes(runs.at(-1)?.failure?.code ?? "");
-  return needsValues ? startAgain(client, id) : client.act(id, "retry");
+  return needsValues ? client.relaunch(id) : client.act(id, "retry");
 }
 
 /** Who acts next and why, with the button that moves the issue on. */

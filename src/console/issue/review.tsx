@@ -2,7 +2,7 @@ import { createElement, type ReactNode, useEffect, useState } from "react";
 import type { IssueView, MergeOutcome } from "../../client/index.ts";
 import { addressee, Problem, uncoloured, useAction, useDraft, useQuery } from "../../client/react/index.ts";
 import { describeMerge } from "../../protocol/wording.ts";
-import { InTerminal, startAgain, useErrands } from "../errands.tsx";
+import { InTerminal, useErrands } from "../errands.tsx";
 import { useKeys } from "../keys.ts";
 import { Button, Empty, useList } from "../ui.tsx";
 import { type Diff, type DiffFile, type DiffLine, loadDiff } from "./diff.ts";
@@ -90,7 +90,7 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
   const { by, suffix } = addressee(isInReview ? path.owner : undefined);
   const requestChanges = (): unknown =>
     action.run(async (client) => {
-      await (isInReview ? client.act(id, "reject", { message: comment, by }) : startAgain(client, id, comment));
+      await (isInReview ? client.act(id, "reject", { message: comment, by }) : client.relaunch(id, comment));
       setComment("");
     });
   return (

@@ -3,6 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
 import { rateLimit } from "../../host/rate.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
+import { endSessions } from "../browser-sessions.ts";
 import { accessRoutes } from "./access.ts";
 import { authorityRoutes } from "./authority.ts";
 import { consoleRoutes } from "./console.ts";
@@ -75,6 +76,7 @@ function limitRate(): MiddlewareHandler {
 /** The HTTP API. Only the health route is open: an agent can reach loopback too. */
 export function createApp(context: ApiContext, localToken?: string): Hono {
   const app = new Hono();
+  endSessions(context).catch((error) => log("Expired browser sessions could not be removed", error));
   // Probes come by the address of a pod, which is no name of the server's.
   app.get("/api/health", (http) => http.json({ status: "ok" }));
   app.use(requireOwnOrigin(context));

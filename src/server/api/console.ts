@@ -7,6 +7,7 @@ import { exchangeCode } from "../../store/browser-sessions.ts";
 import { addMessage, withdrawMessage } from "../../store/inbox.ts";
 import { findIssue } from "../../store/rows.ts";
 import { loadIssueView } from "../../store/views.ts";
+import { act } from "../actions.ts";
 import { intervene } from "../arbitrate.ts";
 import { endSessions, issueCode, shellOf } from "../browser-sessions.ts";
 import { type Errand, launch, launchDemo, runCli } from "../errands.ts";
@@ -94,18 +95,22 @@ export const consoleRoutes: Route[] = [
     handle: async (call) => (await runCli(errandOf(call), ["demo", "--events", `--scenario=${call.input.name}`]))[0],
   }),
   route({
-    ...ERRAND,
+    method: "post",
     path: "/issues/:id/relaunch",
-    summary: "Start an issue again as `bulldog retry` does, with fresh keys and variables from the browser's shell",
+    summary: "Start an issue again as `bulldog retry` does, with fresh values from the browser's shell if it has one",
     input: relaunchRequest,
     async handle(call) {
-      const { db, companyId } = call;
+      const { db, companyId, caller } = call;
       const text = call.input.message;
       const issue = await findIssue(db, companyId, call.id);
       // The message waits in the inbox, from which the next run reads it and the thread shows it.
       const message =
-        text && (await intervene(call, issue.id, (held) => addMessage(held.db, held.issue, written(text))));
-      await runCli(errandOf(call), ["retry", "--detach", issue.id]).catch(async (error) => {
+        text &&
+        (await intervene(call, issue.id, (held) => addMessage(held.db, held.issue, written(text, caller.name))));
+      const retrying = runsErrands(call)
+        ? runCli(errandOf(call), ["retry", "--detach", issue.id])
+        : act(call, companyId, issue.id, "retry", { by: caller.name });
+      await retrying.catch(async (error) => {
         if (message) await withdrawMessage(db, message.id);
         throw error;
       });
