@@ -30,7 +30,7 @@ import { judge, refuse } from "./review.ts";
 export type { Action };
 
 export async function openIssue(
-  { db, home, changes }: Context,
+  { db, home, changes, isTeam }: Context,
   companyId: string,
   given: IssueSpec,
   variables: Variables,
@@ -40,7 +40,7 @@ export async function openIssue(
   // A read-only run leaves nothing to check.
   const spec = await settleMode(db, companyId, given.mode === "standard" ? given : { ...given, checks: [] });
   const contract = spec.oneShot ? null : buildContract(id, spec);
-  writePrivate(home.variables(id), JSON.stringify(variables));
+  if (!isTeam) writePrivate(home.variables(id), JSON.stringify(variables));
   await createIssue(db, companyId, spec, contract, { ...options, id });
   changes.state(id);
   return loadIssueView(db, companyId, id);

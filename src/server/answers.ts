@@ -25,8 +25,9 @@ export function requireAddressee(owner: string, by: string | undefined): void {
     throw new BulldogError("wrong_state", `Only ${owner} may decide this. If that is you, add --as "${owner}".`);
 }
 
-export function refreshVariables({ home, issue }: Held, variables: Variables | undefined): void {
-  if (variables) writePrivate(home.variables(issue.id), JSON.stringify(variables));
+/** A team server keeps the names of variables, and never their values. */
+export function refreshVariables({ home, issue, isTeam }: Held, variables: Variables | undefined): void {
+  if (variables && !isTeam) writePrivate(home.variables(issue.id), JSON.stringify(variables));
 }
 
 /** An answer that comes while a run is under way holds back `done`, and reaches the run after it. */

@@ -4,6 +4,7 @@ import { ROUTES } from "../../src/server/api/app.ts";
 import { createCompany } from "../../src/store/tokens.ts";
 import { ENGINES, sampleSpec } from "../support/databases.ts";
 import { Desk } from "../support/desk.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { dump, fillHistory, replicaOf, tokenFor } from "./support.ts";
 
 const issue = (spec) => ({ spec: sampleSpec(spec), variables: {} });
@@ -21,6 +22,7 @@ const INPUTS = {
   "post /agents": profile,
   "post /agents/:id": profile,
   "post /settings": { concurrency: 1 },
+  "post /webhooks": { url: "https://hooks.example.invalid/" },
   "post /gc": { olderThanMs: 0 },
   "post /tokens": { name: "alice", scope: "viewer" },
   "post /browser-codes": { cwd: "", harnesses: [], variables: {} },
@@ -47,7 +49,9 @@ describe.each(ENGINES)("two companies on %s", (engine) => {
     const { desk, ours, theirs, ask, send, json } = await open();
     const { agent, asking } = await fillHistory(desk);
     const spare = await json(ours, "/tokens", { name: "spare", scope: "viewer" });
+    const webhook = await json(ours, "/webhooks", { url: (await startReceiver()).url });
     const names = {
+      webhooks: [webhook.id],
       issues: [asking.id, asking.key, `bulldog/${asking.key}`],
       "heartbeat-runs": [asking.run.id],
       agents: [agent.id, agent.name],
@@ -93,6 +97,7 @@ describe.each(ENGINES)("two companies on %s", (engine) => {
     expect(alone.filter(([, { http }]) => http !== 200)).toEqual([]);
     await fillHistory(desk);
     await Promise.all([desk.issue(), desk.issue()]);
+    await desk.api("/webhooks", INPUTS["post /webhooks"]);
     await desk.start();
     const parked = { company_id: desk.companyId, account: "acp", failure_json: '{"message":"Log in"}' };
     await desk.db.insertInto("parked_accounts").values(parked).execute();

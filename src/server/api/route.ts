@@ -74,8 +74,6 @@ export async function serveRoute(definition: Route, server: ApiContext, http: Ho
   const id = http.req.param("id") ?? "";
   const isAboutIssue = definition.method !== "get" && definition.path.startsWith("/issues/:id");
   const input = parsed && isAboutIssue ? await screenInput(context, id, parsed.data as object) : parsed?.data;
-  // A team server keeps the names of variables and never their values.
-  if (server.isTeam && (input as { variables?: object })?.variables) Object.assign(input as object, { variables: {} });
   const answer = await definition.handle({ ...context, caller, id, input, http });
   return answer instanceof Response ? answer : http.json(answer as object);
 }
