@@ -1,22 +1,43 @@
-// Runs every benchmark in this folder, or those named: `npm run bench -- events start`.
+// Runs every benchmark in work/, or those named: `npm run bench -- events start`. `--peers` adds those in peers/.
+// Each default export returns rows of `{ name, value, unit }`. A peer's row with `beside` is compared with the row
+// of Bulldog's that has that `id`.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
+import { parseArgs } from "node:util";
 
-const all = readdirSync(new URL(".", import.meta.url))
-  .map((file) => file.replace(/\.mjs$/, ""))
-  .filter((name) => !["main", "support"].includes(name));
-const wanted = process.argv.slice(2);
-const unknown = wanted.find((name) => !all.includes(name));
+const list = (folder) =>
+  readdirSync(new URL(folder, import.meta.url))
+    .filter((file) => file.endsWith(".mjs"))
+    .map((file) => file.replace(/\.mjs$/, ""));
+
+const { values, positionals } = parseArgs({ options: { peers: { type: "boolean" } }, allowPositionals: true });
+const all = list("work");
+const unknown = positionals.find((name) => !all.includes(name));
 if (unknown) {
   console.error(`There is no benchmark "${unknown}". Choose from: ${all.join(", ")}.`);
   process.exit(2);
 }
 
+const show = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+const ours = new Map();
+
+function compare({ beside, value, unit }) {
+  if (!ours.has(beside)) return "";
+  const lead = unit.endsWith("/s") ? ours.get(beside) / value : value / ours.get(beside);
+  return lead >= 1 ? `Bulldog leads ${show(lead)}×` : `the peer leads ${show(1 / lead)}×`;
+}
+
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
-for (const file of wanted.length > 0 ? wanted : all) {
+const files = [
+  ...(positionals.length > 0 ? positionals : all).map((name) => `work/${name}`),
+  ...(values.peers ? list("peers").map((name) => `peers/${name}`) : []),
+];
+for (const file of files) {
   const { default: measure } = await import(`./${file}.mjs`);
-  for (const { name, value, unit } of await measure()) {
-    const shown = value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
-    console.log(`${name.padEnd(68)}${shown.padStart(10)} ${unit}`);
+  for (const row of await measure()) {
+    if (row.id) ours.set(row.id, row.value);
+    console.log(
+      `${row.name.padEnd(76)}${show(row.value).padStart(10)} ${row.unit.padEnd(12)}${compare(row)}`.trimEnd(),
+    );
   }
 }

@@ -1,8 +1,9 @@
 import { execFile, execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import Database from "libsql";
 import { quote } from "shell-quote";
 import { BulldogClient } from "../dist/client.js";
 import { scriptedAgentCommand } from "../dist/testing.js";
@@ -20,6 +21,41 @@ export async function median(times, measure) {
   const values = [];
   while (values.length < times) values.push(await measure());
   return percentile(values, 0.5);
+}
+
+/** How long some work takes, in milliseconds. */
+export async function timed(work) {
+  const began = clock();
+  await work();
+  return clock() - began;
+}
+
+/** The sum of one field of a file under /proc, such as `VmRSS` in `status`, over some processes. */
+export const procField = (pids, file, field) =>
+  pids.reduce(
+    (sum, pid) => sum + Number(readFileSync(`/proc/${pid}/${file}`, "utf8").split(`\n${field}:`)[1].match(/\d+/)),
+    0,
+  );
+
+export const megabytesOf = (pids, field = "VmRSS") => procField(pids, "status", field) / 1024;
+
+/** Copies the one issue in a stopped server's store, which takes a second where the API would take minutes. */
+export function multiply(home, count) {
+  const db = new Database(join(home, "bulldog.db"));
+  const columns = db
+    .prepare("SELECT name FROM pragma_table_info('issues')")
+    .all()
+    .map(({ name }) => name);
+  const changed = {
+    id: "'id-' || n",
+    key: "'key' || n",
+    title: "'Task number ' || n",
+    created_at: "strftime('%Y-%m-%dT%H:%M:%fZ', created_at, n || ' seconds')",
+    last_status_decision_id: "NULL",
+  };
+  db.exec(`WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count - 1})
+    INSERT INTO issues SELECT ${columns.map((name) => changed[name] ?? name)} FROM issues, copies`);
+  db.close();
 }
 
 /** Gives `use` an empty Bulldog home and a small repository, and removes both afterwards. */
@@ -48,6 +84,9 @@ export async function withScratch(use, extraEnv = {}) {
     return ["--agent", "acp", "--command", quote(scriptedAgentCommand(file))];
   };
   const client = async () => new BulldogClient({ url: (await json("status")).url, token: (await json("token")).token });
+  const pids = () => json("status").then(({ serverPid, runnerPid }) => [serverPid, runnerPid]);
+  /** Lets an agent past a `waitFor: "go"` step. */
+  const go = (issueId) => writeFileSync(join(home, "work", issueId, "agent/tree/go"), "");
 
   for (const folder of [repo, join(root, "scripts")]) mkdirSync(folder);
   writeFileSync(join(repo, "README.md"), "A sample.\n");
@@ -55,7 +94,7 @@ export async function withScratch(use, extraEnv = {}) {
   git("add", ".");
   git("commit", "--quiet", "--message=Start");
   try {
-    return await use({ root, repo, home, env, git, bulldog, json, agent, client });
+    return await use({ root, repo, home, env, git, bulldog, json, agent, client, pids, go });
   } finally {
     await bulldog("stop");
     rmSync(root, { recursive: true, force: true });

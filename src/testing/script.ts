@@ -14,8 +14,8 @@ export type Step =
   /** Sends the client a request, and says what came back. */
   | { ask: string; params?: Record<string, unknown> }
   | { usage: { inputTokens: number; outputTokens: number } }
-  /** Streams numbered text deltas, or tool calls, which cannot be joined. */
-  | { flood: "text" | "tools"; count: number; perSecond?: number }
+  /** Streams numbered text deltas, or tool calls, which cannot be joined. With `output` each call prints 64 KB. */
+  | { flood: "text" | "tools" | "output"; count: number; perSecond?: number }
   /** Waits until a file exists, or until the turn is cancelled. */
   | { waitFor: string }
   /** Ends the turn with this JSON-RPC error, as an agent does when its provider refuses. */

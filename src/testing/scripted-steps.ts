@@ -52,6 +52,8 @@ async function flood(turn: Turn, step: Extract<Step, { flood: string }>): Promis
             title: stamp,
             kind: "read",
             status: "completed",
+            content:
+              step.flood === "output" ? [{ type: "content", content: text(`${stamp}\n`.repeat(2000)) }] : undefined,
           });
     if (full) await full;
     if (step.perSecond) await sleep(1000 / step.perSecond);

@@ -1,10 +1,8 @@
 // The console in headless Chromium, from navigation to the first rows on the screen.
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import Database from "libsql";
-import { CHROMIUM, launchChromium } from "../test/support/chromium.mjs";
-import { median, withScratch } from "./support.mjs";
+import { CHROMIUM, launchChromium } from "../../test/support/chromium.mjs";
+import { median, multiply, withScratch } from "../support.mjs";
 
 const EVENTS = 100_000;
 const ISSUES = 10_000;
@@ -58,7 +56,7 @@ const longRun = (browser) =>
       ...files.map((url) => new URL(url).pathname).filter((path) => path.startsWith("/assets/")),
     ];
     const sizes = loaded.map(
-      (path) => gzipSync(readFileSync(new URL(`../dist/console${path}`, import.meta.url))).length,
+      (path) => gzipSync(readFileSync(new URL(`../../dist/console${path}`, import.meta.url))).length,
     );
     return [
       { name: "Console: first load, gzipped", value: sizes.reduce((sum, size) => sum + size) / 1000, unit: "KB" },
@@ -67,30 +65,11 @@ const longRun = (browser) =>
     ];
   });
 
-/** Copies the one issue in a stopped server's store, which takes a second where the API would take minutes. */
-function multiply(home) {
-  const db = new Database(join(home, "bulldog.db"));
-  const columns = db
-    .prepare("SELECT name FROM pragma_table_info('issues')")
-    .all()
-    .map(({ name }) => name);
-  const changed = {
-    id: "'id-' || n",
-    key: "'key' || n",
-    title: "'Task number ' || n",
-    created_at: "strftime('%Y-%m-%dT%H:%M:%fZ', created_at, n || ' seconds')",
-    last_status_decision_id: "NULL",
-  };
-  db.exec(`WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ${ISSUES - 1})
-    INSERT INTO issues SELECT ${columns.map((name) => changed[name] ?? name)} FROM issues, copies`);
-  db.close();
-}
-
 const longList = (browser) =>
   withScratch(async ({ home, bulldog, json, agent }) => {
     const { key } = await json("run", "Task 0", ...agent([[{ finish: "Done." }]]), "--trust");
     await bulldog("stop");
-    multiply(home);
+    multiply(home, ISSUES);
     const { page, origin } = await signIn(browser, json);
     return [
       {

@@ -1,5 +1,5 @@
 // From the runner's last event of a run until a client sees the decision, which is only once it is committed.
-import { clock, percentile, withScratch } from "./support.mjs";
+import { clock, percentile, withScratch } from "../support.mjs";
 
 const RUNS = 15;
 

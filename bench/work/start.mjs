@@ -1,6 +1,6 @@
 // From starting the CLI to the first instruction of the harness, which here only prints the time.
 import { execFileSync } from "node:child_process";
-import { CLI, clock, median, withScratch } from "./support.mjs";
+import { CLI, clock, median, withScratch } from "../support.mjs";
 
 async function timeToLaunch({ json, client }) {
   const began = clock();
@@ -38,7 +38,7 @@ export default async function () {
     const warm = await median(5, () => timeToLaunch(scratch));
     const bare = await timeOf(["-e", "0"], scratch.env);
     return [
-      { name: "bulldog run to the harness's launch, cold", value: cold, unit: "ms" },
+      { id: "boot", name: "bulldog run to the harness's launch, cold", value: cold, unit: "ms" },
       { name: "bulldog run to the harness's launch, warm", value: warm, unit: "ms" },
       { name: "bulldog --help", value: (await timeOf([CLI, "--help"], scratch.env)) / bare, unit: "× node -e 0" },
       { name: "bulldog ls", value: (await timeOf([CLI, "ls"], scratch.env)) / bare, unit: "× node -e 0" },

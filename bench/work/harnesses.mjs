@@ -5,10 +5,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DriverRig, SCRIPTED_MODEL } from "../dist/testing.js";
-import { clock, percentile, withScratch } from "./support.mjs";
+import { DriverRig, SCRIPTED_MODEL } from "../../dist/testing.js";
+import { clock, percentile, withScratch } from "../support.mjs";
 
-const FOLDER = process.env.BULLDOG_TEST_HARNESSES ?? fileURLToPath(new URL("../.cache/harnesses", import.meta.url));
+const FOLDER = process.env.BULLDOG_TEST_HARNESSES ?? fileURLToPath(new URL("../../.cache/harnesses", import.meta.url));
 const BIN = join(FOLDER, "node_modules/.bin");
 const PATH = `${BIN}:/usr/bin:/bin`;
 const PROGRAMS = {

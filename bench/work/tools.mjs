@@ -1,7 +1,7 @@
 // What Bulldog adds to a model's context, and how long one of its tools takes.
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
-import { executeSession } from "../dist/index.js";
-import { percentile, withScratch } from "./support.mjs";
+import { executeSession } from "../../dist/index.js";
+import { percentile, withScratch } from "../support.mjs";
 
 const TASK = "Task";
 const CALLS = 200;

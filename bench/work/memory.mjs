@@ -1,0 +1,31 @@
+// Resident memory of the server and the runner together. The harnesses' own is left out.
+import { setTimeout as sleep } from "node:timers/promises";
+import { megabytesOf, withScratch } from "../support.mjs";
+
+const RUNS = 200;
+
+async function untilWaiting(client, id) {
+  for await (const { events } of client.follow(id)) if (events?.some(({ payload }) => payload.text === "Here.")) return;
+}
+
+export default function () {
+  return withScratch(async ({ json, agent, client: connect, pids, env }) => {
+    await json("settings", "set", "concurrency", String(RUNS));
+    const client = await connect();
+    await sleep(2000);
+    const idle = megabytesOf(await pids());
+    const waits = agent([[{ say: "Here." }, { waitFor: "go" }]]);
+    const { issueId } = await json("run", "Wait", ...waits, "--trust", "--detach");
+    await untilWaiting(client, issueId);
+    const one = megabytesOf(await pids());
+    const { spec } = await client.getIssue(issueId);
+    for (let live = 1; live < RUNS; live++)
+      await untilWaiting(client, (await client.createIssue({ spec, variables: env })).id);
+    const each = (megabytesOf(await pids()) - one) / (RUNS - 1);
+    return [
+      { id: "memory", name: "Memory after start, server and runner", value: idle, unit: "MB" },
+      { name: "The same with one live run", value: one, unit: "MB" },
+      { id: "perRun", name: `Each further live run, at ${RUNS}`, value: each, unit: "MB" },
+    ];
+  });
+}
