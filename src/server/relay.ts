@@ -22,12 +22,21 @@ export class Relay {
   readonly #context: Context;
   readonly #unsent = new Map<string, Change>();
   #woken = deferred();
+  #isClosed = false;
+  readonly #ended: Promise<void>;
   #cursor = fromNow(-OVERLAP_MS);
 
   constructor(context: Context, url: string) {
     this.#context = context;
     context.changes.on("committed", (issueId, change) => this.#queue(issueId, change));
-    void this.#listen(url);
+    this.#ended = this.#listen(url);
+  }
+
+  /** Sends what is left first. */
+  close(): Promise<void> {
+    this.#isClosed = true;
+    this.#woken.resolve();
+    return this.#ended;
   }
 
   #queue(issueId: string, change: Change): void {
@@ -43,18 +52,19 @@ export class Relay {
     }
   }
 
-  async #listen(url: string): Promise<never> {
-    for (; ; await sleep(RECONNECT_MS)) {
+  async #listen(url: string): Promise<void> {
+    while (!this.#isClosed) {
       let channel: Channel | undefined;
       try {
         channel = await openChannel(url, (payload) => this.#hear(payload));
         this.isListening = true;
-        for (;;) await this.#round(channel);
+        while (!this.#isClosed) await this.#round(channel);
       } catch (error) {
         this.isListening = false;
         log("Live updates from other replicas wait for the database", error);
-        void channel?.close();
+        await sleep(RECONNECT_MS);
       }
+      void channel?.close();
     }
   }
 
@@ -63,7 +73,7 @@ export class Relay {
     await this.#catchUp();
     const over = AbortSignal.timeout(CATCH_UP_MS);
     over.onabort = () => this.#woken.resolve();
-    while (!over.aborted) {
+    while (this.#isClosed ? this.#unsent.size > 0 : !over.aborted) {
       this.#woken = deferred();
       const entries = [...this.#unsent].slice(0, ENTRIES_PER_NOTICE);
       for (const [issueId] of entries) this.#unsent.delete(issueId);

@@ -81,7 +81,7 @@ export async function startReplica(home: Home, databaseUrl: string, exposure: Ex
       const closed = once(http.close(), "close");
       setInterval(() => http.closeIdleConnections(), 50);
       await Promise.all([closed, scheduler.stop()]);
-      await flushTelemetry();
+      await Promise.all([relay.close(), flushTelemetry()]);
     },
   };
 }

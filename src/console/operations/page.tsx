@@ -182,7 +182,12 @@ export default function Operations(): ReactNode {
             ["Queued", String(status.queued)],
             [
               "Runners",
-              runners.map(({ id, running }) => `${id.slice(0, 8)}: ${running} running`).join(", ") || "none yet",
+              runners
+                .map(
+                  ({ id, name, state, running }) =>
+                    `${name === id ? id.slice(0, 8) : name}: ${running} running${state === "ready" ? "" : ` (${state})`}`,
+                )
+                .join(", ") || "none yet",
             ],
             ["Server", `${status.version}, pid ${status.serverPid}`],
           ]}
