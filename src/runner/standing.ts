@@ -13,6 +13,7 @@ import { Runner } from "./runner.ts";
 
 const POLL_MS = 100;
 const RECONNECT_MS = 1000;
+const STOP_DEADLINE_MS = 25_000;
 /** How long a drained runner waits for its server to say that no run is on the way. */
 const FAREWELL_POLLS = 30;
 
@@ -80,7 +81,8 @@ export class StandingRunner {
       alone = isEmpty && this.#wish === "drain" && !runner.link.isConnected ? alone + 1 : 0;
       if ((isEmpty && heard.isDrained) || alone > FAREWELL_POLLS) break;
     }
-    await runner.stop();
+    // Whatever is unsent by then waits in the outbox.
+    await Promise.race([runner.stop(), sleep(STOP_DEADLINE_MS, undefined, { ref: false })]);
     if (heard.isRefused && !heard.version) {
       const fix = "Make one with `bulldog token create NAME --scope runner`. A home serves one company for good.";
       throw new BulldogError("unauthorized", `The server refused BULLDOG_TOKEN as this runner's token. ${fix}`);
