@@ -5,6 +5,7 @@ export default defineConfig({
     cli: "src/cli/main.ts",
     server: "src/server/main.ts",
     runner: "src/runner/main.ts",
+    remote: "src/environments/remote-main.ts",
     "mcp-relay": "src/runner/mcp-relay.ts",
     "pi-extension": "src/drivers/pi/extension.ts",
     "scripted-agent": "src/testing/scripted-agent-main.ts",

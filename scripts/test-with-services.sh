@@ -29,4 +29,5 @@ port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { cons
 trap '"${as_owner[@]}" pg_ctl stop --silent --pgdata "$data" --mode immediate; rm -rf "$data"' EXIT
 "${as_owner[@]}" pg_ctl start --silent --wait --pgdata "$data" --log "$data/log" -o "-p $port -h 127.0.0.1 -k $data"
 
+[ ! -x /usr/sbin/sshd ] || export BULLDOG_TEST_SSHD=1
 BULLDOG_TEST_POSTGRES=postgres://bulldog@127.0.0.1:$port/postgres npm test -- "$@"

@@ -1,4 +1,5 @@
 // Turns the agent flags into a command that is known to exist, and the variables that go with it.
+
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { parse } from "shell-quote";
@@ -6,11 +7,13 @@ import which from "which";
 import { findHarness } from "../drivers/harnesses.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
 import { findProgram, installFix, nodeFix } from "../drivers/home/survey.ts";
+import { CREDENTIAL_VARIABLES } from "../environments/kinds.ts";
 import { Home } from "../host/home.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
 import { serverSecrets } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../protocol/issue.ts";
+import { isLaunched, isLocal, isStanding } from "../protocol/place.ts";
 import { isRemote } from "./remote.ts";
 
 function splitCommand(line: string): string[] {
@@ -29,9 +32,12 @@ function anchor(word: string): string {
   return /[./]/.test(word) && existsSync(word) && statSync(word).isFile() ? resolve(word) : word;
 }
 
+/** True if the agent will start on a machine whose programs and paths this one knows nothing of. */
+export const isElsewhere = (on: string | undefined): boolean => isRemote() || !isLocal(on);
+
 export function resolveAgent(
   name: string,
-  { command, model, baseUrl }: { command?: string; model?: string; baseUrl?: string },
+  { command, model, baseUrl, on }: { on?: string; command?: string; model?: string; baseUrl?: string },
 ): AgentSpec {
   const harness = findHarness(name);
   const [program, ...args] = command === undefined ? [harness.program ?? ""] : splitCommand(command);
@@ -43,6 +49,7 @@ export function resolveAgent(
       `--agent ${name} takes no --base-url. Pass the agent's own variable with --env.`,
     );
   }
+  if (isElsewhere(on)) return { harness: name, command: [program, ...args], model, baseUrl };
   const path = command === undefined ? findProgram(new Home(), name) : which.sync(program, { nothrow: true });
   if (!path) {
     const fix = command === undefined ? installFix(name) : "Check --command and PATH.";
@@ -53,12 +60,12 @@ export function resolveAgent(
   return { harness: name, command: [resolve(path), ...args.map(anchor)], model, baseUrl };
 }
 
-/** The values that an issue takes from the shell that this command runs in. None leaves this machine. */
+/** The values that an issue takes from the shell that this command runs in. A standing runner has its own. */
 export function captureVariables(
-  { agent, fallback, env, secrets }: Pick<IssueSpec, "agent" | "fallback" | "env" | "secrets">,
+  { agent, fallback, env, secrets, on }: Pick<IssueSpec, "on" | "agent" | "fallback" | "env" | "secrets">,
   isUpdate = false,
 ): Variables {
-  if (isRemote()) return {};
+  if (isRemote() || isStanding(on)) return {};
   const logins = [agent, ...fallback].flatMap(({ harness }) => [
     ...findHarness(harness).keys,
     ...loginLocations(harness),
@@ -71,5 +78,10 @@ export function captureVariables(
       "variable_missing",
       `${unset.split("=")[0]} is not set in this shell. Export it, and pass its name alone.`,
     );
-  return pickVariables(process.env, [...AMBIENT_VARIABLES, ...logins, ...named]);
+  return pickVariables(process.env, [
+    ...AMBIENT_VARIABLES,
+    ...logins,
+    ...named,
+    ...(isLaunched(on) ? CREDENTIAL_VARIABLES : []),
+  ]);
 }

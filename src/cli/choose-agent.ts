@@ -1,6 +1,8 @@
 // Turns a name given to `--agent` or `--fallback` into an agent: a harness, or a saved agent.
+
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { quote } from "shell-quote";
 import { findHarness, HARNESSES } from "../drivers/harnesses.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
@@ -9,13 +11,15 @@ import { pickVariables } from "../host/variables.ts";
 import type { AgentProfile } from "../protocol/agents.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type AgentSpec, ONE_SHOT_HARNESS } from "../protocol/issue.ts";
-import { resolveAgent } from "./agent.ts";
+import { isLocal, isStanding } from "../protocol/place.ts";
+import { isElsewhere, resolveAgent } from "./agent.ts";
 import { type AssignFlags, assign } from "./assign.ts";
 import { connect } from "./connect.ts";
 import { offerInstall } from "./ready-agent.ts";
 import { isRemote } from "./remote.ts";
 
 export interface AgentFlags extends AssignFlags {
+  on?: string;
   command?: string;
   model?: string;
   baseUrl?: string;
@@ -29,16 +33,20 @@ export type ChosenAgent = Pick<AgentProfile, "agent" | "env" | "secrets">;
 /** The agent that the flags describe. What they leave out comes from `old`, if that is of the same harness. */
 export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec): AgentSpec {
   const kept = old?.harness === harness ? old : undefined;
-  const saved = flags.command === undefined ? kept?.command : undefined;
+  const { on } = flags;
+  // What a local server has saved is a path on this machine.
+  const portable = (word: string, at: number): string =>
+    at === 0 && !isLocal(on) && !isRemote() ? basename(word) : word;
+  const saved = flags.command === undefined ? kept?.command.map(portable) : undefined;
   // Of a saved command only the program is looked up again. Its arguments stay exactly as they were.
   const { command = saved && quote(saved.slice(0, 1)), model = kept?.model, baseUrl = kept?.baseUrl } = flags;
-  const oneShot = flags.oneShot && resolveAgent(ONE_SHOT_HARNESS, { command: flags.oneShot }).command;
+  const oneShot = flags.oneShot && resolveAgent(ONE_SHOT_HARNESS, { command: flags.oneShot, on }).command;
   const assigned = assign(harness, flags, { ...old, home: kept?.home });
   if (harness === ONE_SHOT_HARNESS && flags.model)
     throw new BulldogError("bad_usage", "--agent process takes no --model. Name the model in --command.");
   return {
     ...kept,
-    ...resolveAgent(harness, { command, model, baseUrl }),
+    ...resolveAgent(harness, { command, model, baseUrl, on }),
     ...(saved && { command: saved }),
     ...assigned,
     ...(oneShot && { oneShot }),
@@ -46,14 +54,16 @@ export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec)
 }
 
 /** Agents share an account, and so a quota and a login, when they reach the same provider with the same credentials. */
-export function accountOf({ agent, secrets }: ChosenAgent): string {
+export function accountOf({ agent, secrets }: ChosenAgent, on?: string): string {
   const { program, keys } = findHarness(agent.harness);
-  const credentials = pickVariables(process.env, [
+  const credentials = pickVariables(isRemote() || isStanding(on) ? {} : process.env, [
     ...keys,
     ...loginLocations(agent.harness),
     ...(program ? [] : secrets),
   ]);
-  const identity = JSON.stringify([agent.baseUrl, agent.home, program ?? agent.command, credentials]);
+  const identity = JSON.stringify(
+    [agent.baseUrl, agent.home, program ?? agent.command, credentials].concat(isLocal(on) ? [] : [on]),
+  );
   return `${agent.harness}-${createHash("sha256").update(identity).digest("hex").slice(0, 6)}`;
 }
 
@@ -68,7 +78,7 @@ async function findSaved(name: string): Promise<AgentProfile> {
 /** `defaultModel` is the repository's, which a saved agent does not take. */
 export async function chooseAgent(name: string, flags: AgentFlags = {}, defaultModel?: string): Promise<ChosenAgent> {
   const saved = Object.hasOwn(HARNESSES, name) ? undefined : await findSaved(name);
-  if (flags.command === undefined) await offerInstall(name);
+  if (flags.command === undefined && !isElsewhere(flags.on)) await offerInstall(name);
   const chosen = {
     agent: saved
       ? reviseAgent(saved.agent.harness, flags, saved.agent)
@@ -76,7 +86,7 @@ export async function chooseAgent(name: string, flags: AgentFlags = {}, defaultM
     env: [...(saved?.env ?? []), ...(flags.env ?? [])],
     secrets: [...(saved?.secrets ?? []), ...(flags.secret ?? [])],
   };
-  return { ...chosen, agent: { ...chosen.agent, account: accountOf(chosen) } };
+  return { ...chosen, agent: { ...chosen.agent, account: accountOf(chosen, flags.on) } };
 }
 
 export function reportsCost({ harness, baseUrl }: AgentSpec): boolean {

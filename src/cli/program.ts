@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
 import { addAccess } from "./usage/access.ts";
 import { addAuthority } from "./usage/authority.ts";
+import { addEnvironments } from "./usage/env.ts";
 import { addEvals } from "./usage/evals.ts";
 import { addActions, addReading } from "./usage/issues.ts";
 import { addMachine } from "./usage/machine.ts";
@@ -25,6 +26,7 @@ export function createProgram(): Command {
   addAuthority(program);
   addSpend(program);
   addSignals(program);
+  addEnvironments(program);
   addMachine(program);
   addTeam(program);
   addAccess(program);

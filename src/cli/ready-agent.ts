@@ -1,4 +1,5 @@
 // Gets a first run going: takes the harness that is ready, and offers to install one that is missing.
+
 import { createInterface } from "node:readline/promises";
 import { HARNESSES } from "../drivers/harnesses.ts";
 import { install, installFolder } from "../drivers/home/install.ts";
@@ -6,6 +7,8 @@ import { PINS } from "../drivers/home/pins.ts";
 import { findProgram, installFix, nodeFix, type Survey, surveyAll } from "../drivers/home/survey.ts";
 import { Home } from "../host/home.ts";
 import { BulldogError } from "../protocol/errors.ts";
+import { isElsewhere } from "./agent.ts";
+import type { AgentFlags } from "./choose-agent.ts";
 import { progress } from "./output.ts";
 
 /** False where there is no terminal to ask on. */
@@ -38,7 +41,13 @@ export async function offerInstall(name: string): Promise<void> {
 }
 
 /** The name of the harness for a run that names none. A custom endpoint needs no login. */
-export async function findReadyAgent({ command, baseUrl }: { command?: string; baseUrl?: string }): Promise<string> {
+export async function findReadyAgent({
+  command,
+  baseUrl,
+  on,
+}: Pick<AgentFlags, "command" | "baseUrl" | "on">): Promise<string> {
+  if (isElsewhere(on))
+    throw new BulldogError("bad_usage", "Name the agent with --agent. `bulldog env probe` lists a runner's harnesses.");
   if (command !== undefined)
     throw new BulldogError("bad_usage", "--command needs --agent, to say how to speak to it. Try --agent acp.");
   const all = (await surveyAll(new Home())).filter(({ name }) => !baseUrl || HARNESSES[name]?.takesBaseUrl);

@@ -10,7 +10,7 @@ import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
 import { limitSettings } from "../protocol/units.ts";
 import { findRepository, type Repository, requireBranchRoom, resolveCommit } from "../workspace/repository.ts";
-import { captureVariables } from "./agent.ts";
+import { captureVariables, isElsewhere } from "./agent.ts";
 import { type AgentFlags, chooseAgent, requireCost } from "./choose-agent.ts";
 import { decodeText, readConfig } from "./config.ts";
 import { readTerms } from "./contract-file.ts";
@@ -22,7 +22,6 @@ export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof li
   taskFile?: string;
   cwd?: string;
   from?: string;
-  on?: string;
   agent?: string;
   fallback?: string[];
   race?: string[];
@@ -85,6 +84,14 @@ function requireAbleAgents({ agent, fallback, mode, permissions, reasoning, sand
   }
 }
 
+function refuseLocalPaths({ agent, fallback }: IssueSpec): void {
+  for (const { skills = [], mcpServers = [], home = "" } of [agent, ...fallback]) {
+    if (skills.length === 0 && !home.startsWith("/") && mcpServers.every((server) => "url" in server)) continue;
+    const cause = "Skills, MCP servers with a command and prepared homes are files on this machine, and do not travel.";
+    throw new BulldogError("bad_usage", `${cause} Leave them out, or run with a local server and no --on.`);
+  }
+}
+
 /** The spec's base is the commit to start from. The user's unsaved work is not yet part of it. */
 export async function buildRequest(
   task: string | undefined,
@@ -92,7 +99,7 @@ export async function buildRequest(
 ): Promise<{ spec: IssueSpec; variables: Variables; repository: Repository }> {
   const text = await readTask(task, options.taskFile);
   const terms = options.contract === undefined ? undefined : await readTerms(options.contract);
-  const sandbox = options.sandbox === "off" ? undefined : chooseSandbox();
+  const sandbox = options.sandbox === "off" || isElsewhere(options.on) ? undefined : chooseSandbox();
   sandbox?.catch(() => {});
   const repository = await findRepository(resolve(options.cwd ?? "."));
   const [base] = await Promise.all([resolveCommit(repository, options.from), requireBranchRoom(repository)]);
@@ -111,7 +118,7 @@ export async function buildRequest(
       "bad_config",
       `bulldog.json cannot choose ${config.agent}, whose home is not private. Pass it with --agent.`,
     );
-  const others = await Promise.all((options.fallback ?? []).map((name) => chooseAgent(name)));
+  const others = await Promise.all((options.fallback ?? []).map((name) => chooseAgent(name, { on: options.on })));
   const named = (field: "env" | "secrets"): string[] => [...new Set([first, ...others].flatMap((each) => each[field]))];
   const spec = parseFlags(issueSpec, {
     task: text,
@@ -144,7 +151,8 @@ export async function buildRequest(
     },
   });
   const variables = captureVariables(spec);
-  spec.sandbox = (await sandbox) ?? "off";
+  if (sandbox) spec.sandbox = await sandbox;
+  if (isElsewhere(spec.on)) refuseLocalPaths(spec);
   requireAbleAgents(spec);
   return { spec, variables, repository };
 }

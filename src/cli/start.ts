@@ -1,4 +1,5 @@
 // What `run`, a race and a campaign do alike on their way to an issue.
+
 import type { BulldogClient } from "../client/client.ts";
 import { Home } from "../host/home.ts";
 import type { WorkspaceSpec } from "../protocol/issue.ts";
@@ -7,6 +8,7 @@ import { captureBase } from "../workspace/base.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { connect } from "./connect.ts";
 import { EXIT } from "./exit.ts";
+import { sendBase } from "./objects.ts";
 import { progress } from "./output.ts";
 
 /** Puts the base where the server can use it. With `unsaved`, the working tree's changes are part of it. */
@@ -29,7 +31,7 @@ export async function placeBase(
         20,
       )}`,
     );
-  return { client, workspace: { ...workspace, base: base.commit } };
+  return { client, workspace: await sendBase(client, workspace, base.commit) };
 }
 
 export function cancelOnInterrupt(cancel: () => Promise<unknown>): void {

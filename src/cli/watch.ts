@@ -9,6 +9,7 @@ import { describeWait } from "../protocol/wording.ts";
 import { exitCodeOfIssue } from "./exit.ts";
 import { type CommonOptions, colorsFor, print, progress, writeTo } from "./output.ts";
 import { canAsk, parseAnswers, readAnswers } from "./questions.ts";
+import { isRemote } from "./remote.ts";
 import { Transcript } from "./transcript.ts";
 import { renderVerdict } from "./verdict.ts";
 
@@ -78,6 +79,13 @@ export function printVerdict(issue: IssueView, options: CommonOptions): void {
   print(options, issue.summary, renderVerdict(issue, colorsFor(process.stdout)));
 }
 
+/** Ends `run` or `wait`: the branch is in the repository before the verdict is printed. */
+export async function conclude(client: BulldogClient, issue: IssueView, options: CommonOptions): Promise<void> {
+  if (isRemote()) await (await import("./objects.ts")).bringBranch(client, issue);
+  printVerdict(issue, options);
+  process.exitCode = exitCodeOfIssue(issue);
+}
+
 /** Asks in the terminal. Returns false if the person leaves the question open, and true once anyone has answered. */
 async function askInline(client: BulldogClient, issue: IssueView, request: RequestView): Promise<boolean> {
   const [over, answered] = [new AbortController(), new AbortController()];
@@ -118,11 +126,7 @@ export async function followToVerdict(
     const [request] = pendingRequests(
       interactions.filter(({ id, gate }) => !gate && path?.kind === "interaction" && id === path.id),
     );
-    if (!request || !canAsk() || !(await askInline(client, issue, request))) {
-      printVerdict(issue, options);
-      process.exitCode = exitCodeOfIssue(issue);
-      return;
-    }
+    if (!request || !canAsk() || !(await askInline(client, issue, request))) return conclude(client, issue, options);
     cursor = cursorAfter(issue);
   }
 }

@@ -3,7 +3,9 @@ import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { EventPage, Launched, LaunchRequest, ScenarioOutcome } from "../protocol/console.ts";
 import type { Contract, ContractTerms } from "../protocol/contract.ts";
 import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../protocol/decisions.ts";
+import type { EnvironmentView, NewEnvironment, ProbeRequest } from "../protocol/environments.ts";
 import type { NewIssue } from "../protocol/issue.ts";
+import type { Chunk, Holdings, ParcelRequest } from "../protocol/parcel.ts";
 import type {
   AnswerRequest,
   DocumentView,
@@ -224,6 +226,35 @@ export class BulldogClient extends AccessClient {
 
   diff(name: string): Promise<AsyncIterable<Uint8Array>> {
     return this.request(`${issuePath(name)}/diff`);
+  }
+
+  /** The commits of a repository that a team server already has. */
+  listObjects(storeId: string): Promise<Holdings> {
+    return this.json(`/objects${toQuery({ storeId })}`);
+  }
+
+  async putChunk(storeId: string, chunk: Chunk): Promise<void> {
+    await this.json("/objects", { storeId, chunk });
+  }
+
+  getParcel(name: string, request: ParcelRequest): Promise<AsyncIterable<Uint8Array>> {
+    return this.request(`${issuePath(name)}/objects`, request);
+  }
+
+  listEnvironments(): Promise<EnvironmentView[]> {
+    return this.json("/environments");
+  }
+
+  addEnvironment(environment: NewEnvironment): Promise<EnvironmentView> {
+    return this.json("/environments", environment);
+  }
+
+  removeEnvironment(name: string): Promise<EnvironmentView> {
+    return this.json("/environments/remove", { on: name });
+  }
+
+  probeEnvironment(request: ProbeRequest): Promise<EnvironmentView> {
+    return this.json("/environments/probe", request);
   }
 
   getRun(id: string): Promise<RunView> {

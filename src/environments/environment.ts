@@ -1,22 +1,17 @@
 // A place where the server starts a runner of its own. One supervisor drives every kind through these six steps.
-import type { IncomingHttpHeaders } from "node:http";
 import type { Duplex } from "node:stream";
-import type { WebSocket } from "ws";
 import type * as z from "zod";
 import type { Home } from "../host/home.ts";
 import type { Variables } from "../protocol/issue.ts";
 
-/** The two ways in which an environment can bring its runner's link to the server. */
 export interface Door {
   /** Takes a byte stream over which the runner dials. */
   accept(stream: Duplex): void;
-  /** Takes a socket that the server dialled, with the headers that the runner would have sent had it dialled. */
-  attach(socket: WebSocket, headers: IncomingHttpHeaders): Promise<void>;
 }
 
 /**
- * An error from `prepare` or `launch` parks the waiting issues with its message, which must name the cause and the
- * fix. After any other error the supervisor pauses and starts again at `adopt`. Every step may be repeated.
+ * An error's message must name the cause and the fix, because it parks the waiting issues. While a run is open there,
+ * the supervisor pauses and starts again at `adopt` instead. Every step may be repeated.
  */
 export interface Environment {
   /** True if a runner that was launched earlier, perhaps by another server, still lives. Throws if that is unknown. */

@@ -1,3 +1,4 @@
+import { BulldogError } from "../protocol/errors.ts";
 import type { EnvironmentKind } from "./environment.ts";
 
 interface Registration {
@@ -7,4 +8,14 @@ interface Registration {
 }
 
 /** Every kind that `bulldog env add` takes. Each loads on use. */
-export const KINDS: Record<string, Registration> = {};
+export const KINDS: Record<string, Registration> = {
+  ssh: { variables: ["PATH", "HOME", "SSH_AUTH_SOCK", "KRB5CCNAME"], load: async () => (await import("./ssh.ts")).ssh },
+};
+
+export const CREDENTIAL_VARIABLES: string[] = Object.values(KINDS).flatMap(({ variables }) => variables);
+
+export function loadKind(name: string): Promise<EnvironmentKind> {
+  if (Object.hasOwn(KINDS, name)) return (KINDS[name] as Registration).load();
+  const known = Object.keys(KINDS).join(", ");
+  throw new BulldogError("bad_request", `There is no kind of environment "${name}". Choose one of: ${known}.`);
+}

@@ -10,6 +10,8 @@ export const VERSION: string = JSON.parse(readFileSync(manifest, "utf8")).versio
 export const isOlder = (version: string): boolean => version.localeCompare(VERSION, "en", { numeric: true }) < 0;
 
 /** The path of one of Bulldog's own programs. */
-export function programPath(name: "server" | "runner" | "mcp-relay" | "pi-extension" | "scripted-agent"): string {
+export function programPath(
+  name: "server" | "runner" | "remote" | "mcp-relay" | "pi-extension" | "scripted-agent",
+): string {
   return join(PACKAGE_ROOT, "dist", `${name}.js`);
 }

@@ -46,12 +46,23 @@ const call = z.strictObject({
     "completeRun",
     "commandResult",
     "loadHandoff",
+    "putChunk",
   ]),
   params: z.unknown(),
 });
 export type LinkCall = z.infer<typeof call>;
 
-export const runnerMessage = z.discriminatedUnion("type", [hello, drain, call]);
+/** A question that is not journaled, because its answer is secret or large. It ends with its socket. */
+const ask = z.strictObject({
+  type: z.literal("ask"),
+  n: positive,
+  runId: name(160).optional(),
+  method: z.enum(["variables", "openParcel", "nextChunk", "ended"]),
+  params: z.unknown().optional(),
+});
+export type LinkAsk = z.infer<typeof ask>;
+
+export const runnerMessage = z.discriminatedUnion("type", [hello, drain, call, ask]);
 export type RunnerMessage = z.infer<typeof runnerMessage>;
 
 export const commandResult = z.strictObject({
@@ -71,6 +82,7 @@ export const serverMessage = z.discriminatedUnion("type", [
   z.object({ type: z.literal("drained") }),
   /** Every call up to `through` is committed or refused for good, and may leave the outbox. */
   z.object({ type: z.literal("ack"), through: positive, answers: z.array(answer) }),
+  answer.extend({ type: z.literal("reply") }),
   z.object({ type: z.literal("command"), runId: name(160), command: prpCommand }),
 ]);
 export type ServerMessage = z.infer<typeof serverMessage>;

@@ -21,6 +21,11 @@ export const place = z
 
 export const placeOf = (on: string | undefined, isTeam: boolean): string => on || (isTeam ? STANDING : LOCAL);
 
+export const isLocal = (on: string | undefined): boolean => !on || on === LOCAL;
+export const isStanding = (on = ""): boolean => on.split(":")[0] === STANDING;
+/** True where the server itself starts a runner on another machine. */
+export const isLaunched = (on: string | undefined): boolean => !isLocal(on) && !isStanding(on);
+
 export function labelsFor(on: string): string[] {
   if (!on.startsWith(`${STANDING}:`)) return [`env:${on}`];
   return [`env:${STANDING}`, ...on.slice(STANDING.length + 1).split(",")];

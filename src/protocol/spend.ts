@@ -11,6 +11,7 @@ export type DelayCode =
   | "login"
   | "daily_budget"
   | "issue_budget"
+  | "environment"
   | "runner"
   | "runner_version"
   | "paperclip_runner_rollout_disabled";

@@ -89,6 +89,7 @@ const DELAYS: Record<DelayCode, string> = {
   paused: "paused",
   quota: "out of quota",
   login: "needs a login",
+  environment: "environment failed",
   daily_budget: "daily budget spent",
   issue_budget: "budget spent",
   runner: "no free runner",

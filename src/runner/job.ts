@@ -1,4 +1,5 @@
 // One run on this machine: checkout, the agent's session, snapshot, checks.
+
 import { existsSync } from "node:fs";
 import { findHarness } from "../drivers/harnesses.ts";
 import { enterHome } from "../drivers/home/open.ts";
@@ -22,6 +23,7 @@ import { runCommand } from "../workspace/command.ts";
 import type { Site } from "../workspace/place.ts";
 import { checkResult, inspect } from "../workspace/prove.ts";
 import { equip } from "./assigned/equip.ts";
+import type { Away } from "./away.ts";
 import type { EventWriter } from "./event-writer.ts";
 import { Liaison } from "./liaison.ts";
 import { runOneShot } from "./one-shot.ts";
@@ -30,10 +32,14 @@ import { frameRun, type RunOutcome, withTimeout } from "./runtime.ts";
 import { cutShort, Session, type SessionOutcome } from "./session.ts";
 import { watchForStalls } from "./stall.ts";
 
+const SET_IN_SHELL = "Set it in your shell and retry.";
+
 export interface JobContext {
   home: Home;
   port: ControlPlanePort;
   input: RunInput;
+  /** Set unless the server is on this machine and shares this home. */
+  away?: Away;
   signal: AbortSignal;
   /** For a run that an earlier runner process left open: how its session ended, if it got that far. */
   recovered?: { outcome: SessionOutcome | null };
@@ -87,7 +93,7 @@ class Job {
   }
 
   async run(): Promise<RunOutcome> {
-    const { recovered, input } = this.#context;
+    const { recovered, input, away } = this.#context;
     const lost = new BulldogError("runner_restarted", "The runner ended while the agent was working.");
     const outcome = recovered
       ? (recovered.outcome ?? cutShort(this.#signal.reason ?? lost))
@@ -100,6 +106,7 @@ class Job {
       await this.#events.flush().catch(() => {});
       await this.#context.checkpoint(this.#events.redactor.value(outcome));
       if (recovered) await endTree(this.#site.mark);
+      if (recovered && away) await Promise.all([this.#agentRoom.dropIfBehind(input.head), away.chooseSandbox()]);
       await this.#prove(outcome, (latest) => {
         proof = latest;
       });
@@ -118,16 +125,19 @@ class Job {
   async #converse(signal: AbortSignal): Promise<SessionOutcome> {
     const { home, issueId, spec, variables } = this.#site;
     const { session, head, mode } = this.#context.input;
+    const { away } = this.#context;
+    this.#events.phase("workspace_preparing");
+    // That an earlier run is over on the server is no proof that its processes have left the checkout.
+    if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
+    if (away) await this.#agentRoom.dropIfBehind(head);
     const harness = findHarness(spec.agent.harness);
     const missing = [...spec.env, ...spec.secrets, ...serverSecrets(spec.agent), "PATH"].find(
       (name) => variables[name] === undefined,
     );
     if (missing)
-      throw new BulldogError("variable_missing", `The value of ${missing} is missing. Set it in your shell and retry.`);
+      throw new BulldogError("variable_missing", `The value of ${missing} is missing. ${away?.advice ?? SET_IN_SHELL}`);
     let { brief } = session.envelope;
-    this.#events.phase("workspace_preparing");
-    // That an earlier run is over on the server is no proof that its processes have left the checkout.
-    if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
+    await away?.arrive(home, signal);
     const [driver] = await Promise.all([
       mode === "native" && harness.loadDriver(),
       untilRoom(home.root, signal, () =>
@@ -198,7 +208,10 @@ class Job {
     const message = redactor.text(`${headline(spec.task)}\n\n${result?.summary ?? "The agent gave no report."}`);
     const saved = await untilRoom(home.root, this.#signal, () => this.#agentRoom.save(message));
     if (!saved) return;
-    const inspection = await inspect(this.#checkRoom.store, spec, saved, redactor);
+    const [inspection] = await Promise.all([
+      inspect(this.#checkRoom.store, spec, saved, redactor),
+      this.#context.away?.ship(saved.commit, this.#signal),
+    ]);
     keep(inspection.proof);
     const isFinished = !result || ["done", "needs_review"].includes(result.reportedWorkDisposition);
     if (failure || turnState === "cancelled" || !isFinished || spec.checks.length === 0) return;
@@ -222,10 +235,10 @@ function withLoginAdvice(outcome: RunOutcome, harness: string): RunOutcome {
 }
 
 export async function runJob(context: JobContext): Promise<void> {
-  const { home, port, input, signal } = context;
-  const { spec, session } = input;
-  const { identity } = session;
-  const variables = readState<Variables>(home.variables(identity.issueId)) ?? {};
+  const { home, port, input, signal, away } = context;
+  const { identity } = input.session;
+  const spec = away?.spec ?? input.spec;
+  const variables = (await away?.variables(signal)) ?? readState<Variables>(home.variables(identity.issueId)) ?? {};
   const redactor = redactorFor(spec, variables);
   const site = { home, issueId: identity.issueId, spec, variables, mark: home.mark(identity.issueId, identity.runId) };
   const frame = { port, identity, backendKind: spec.agent.harness, redactor, signal };

@@ -10,6 +10,8 @@ import { BulldogError } from "../protocol/errors.ts";
 import {
   type Hello,
   LINK_PATH,
+  type LinkAnswer,
+  type LinkAsk,
   type LinkCall,
   MAX_FRAME_BYTES,
   RUNNER_HEADER,
@@ -52,6 +54,13 @@ export interface LinkOptions {
   onDrained?(): void;
 }
 
+const linkLost = (): BulldogError => new BulldogError("link_lost", "The link to the server is down.");
+
+function settle(waiting: Deferred<unknown> | undefined, { failure, value }: LinkAnswer): void {
+  if (failure) waiting?.reject(new BulldogError(failure.code, failure.message));
+  else waiting?.resolve(value);
+}
+
 /** The runner's end of the WebSocket. Every call is journaled first, and sent until it is acknowledged. */
 export class Link {
   readonly #options: LinkOptions;
@@ -59,6 +68,8 @@ export class Link {
   readonly #lease = randomBytes(32).toString("base64url");
   /** Every unacknowledged call, in order. */
   readonly #waiting = new Map<number, { size: number; answer?: Deferred<unknown> }>();
+  readonly #asked = new Map<number, Deferred<unknown>>();
+  #asks = 0;
   #ticket: string | undefined;
   #socket: WebSocket | undefined;
   #reconnectMs = FIRST_RECONNECT_MS;
@@ -111,6 +122,15 @@ export class Link {
   /** Journals a call, and resolves with the server's answer. */
   async call(runId: string, ...call: Call): Promise<unknown> {
     return (await this.journal(runId, [call])).answer;
+  }
+
+  /** Rejects with `link_lost` unless the link is up from now until the reply. */
+  ask(method: LinkAsk["method"], runId?: string, params?: unknown): Promise<unknown> {
+    if (!this.#isReady) return Promise.reject(linkLost());
+    const [n, reply] = [++this.#asks, deferred<unknown>()];
+    this.#asked.set(n, reply);
+    this.#socket?.send(JSON.stringify({ type: "ask", n, runId, method, params } satisfies RunnerMessage));
+    return reply.promise.finally(() => this.#asked.delete(n));
   }
 
   /** Resolves once the outbox has room, or as soon as `signal` aborts. */
@@ -184,6 +204,7 @@ export class Link {
     socket.on("error", (error) => this.#isClosed || log("The link to the server failed", error));
     socket.on("close", () => {
       this.#isReady = false;
+      for (const reply of this.#asked.values()) reply.reject(linkLost());
       this.#announce();
       this.#reconnect();
     });
@@ -192,6 +213,7 @@ export class Link {
   #receive(message: ServerMessage): void {
     if (message.type === "command") this.#options.onCommand(message.runId, message.command);
     else if (message.type === "ack") this.#acknowledge(message);
+    else if (message.type === "reply") settle(this.#asked.get(message.n), message);
     else if (message.type === "drained") this.#options.onDrained?.();
     else if (!this.#isReady) {
       this.#ticket = undefined;
@@ -215,8 +237,7 @@ export class Link {
       if (n > through) break;
       const given = answers.find((each) => each.n === n);
       if (!given) throw new Error("An acknowledgement was lost, so its calls are sent again.");
-      if (given.failure) answer?.reject(new BulldogError(given.failure.code, given.failure.message));
-      else answer?.resolve(given.value);
+      settle(answer, given);
       this.#bytesInFlight -= size;
       this.#bytesWaiting -= size;
       this.#waiting.delete(n);

@@ -22,7 +22,15 @@ function stop(): void {
   void runner.stop().finally(() => process.exit(0));
 }
 
+// The local runner has no time to describe its host, which the CLI can do itself.
+const socket = process.env.BULLDOG_LINK_SOCKET;
+const dialledIn = socket && {
+  accept: await (await import("./inlet.ts")).listenInHome(socket),
+  profile: { facts: await (await import("./facts.ts")).describeHost(home) },
+};
+
 const runner = new Runner(home, {
+  ...dialledIn,
   outbox: openOutbox(home.file("outbox.db")),
   serverUrl: () => process.env.BULLDOG_LINK_URL ?? lastDaemon(home, "server")?.url,
   ticket: process.env.BULLDOG_RUNNER_TICKET,

@@ -4,13 +4,16 @@ import { endTree } from "../host/processes.ts";
 import { type Deferred, deferred } from "../protocol/deferred.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { CommandResult } from "../protocol/link.ts";
+import { isLocal } from "../protocol/place.ts";
 import { failedCompletion } from "../protocol/port.ts";
 import type { PrpCommand } from "../protocol/prp/command.ts";
 import { type RunInput, runInput } from "../protocol/run-input.ts";
+import { Away } from "./away.ts";
 import { type JobContext, runJob } from "./job.ts";
 import { Link, type LinkOptions } from "./link.ts";
 import { createLinkPort } from "./link-port.ts";
 import type { OpenRun, Outbox } from "./outbox.ts";
+import { Sweeper } from "./sweeper.ts";
 
 /** A run that this many runners have left open may be what kills them. */
 const MAX_RECOVERIES = 10;
@@ -35,6 +38,7 @@ export class Runner {
   readonly #runs = new Map<string, LiveRun>();
   #lastCommand: Promise<unknown> = Promise.resolve();
   #isStopping = false;
+  #sweeper: Sweeper | undefined;
 
   constructor(home: Home, options: Omit<LinkOptions, "onCommand">) {
     this.#home = home;
@@ -138,13 +142,15 @@ export class Runner {
       home: this.#home,
       port: createLinkPort(this.link, { ending: ending.signal, withCompletion, onCompleted: settle }),
       input,
+      away: isLocal(input.spec.on) ? undefined : new Away(this.#home, this.link, input),
       signal: abort.signal,
       recovered,
       checkpoint: (outcome) => this.#outbox.write(() => this.#outbox.checkpointRun(runId, outcome)),
       ending: () => ending.abort(),
       onCommand: run.handler.resolve,
     };
-    runJob(context)
+    if (context.away) this.#sweeper ??= new Sweeper(this.#home, this.link);
+    (this.#sweeper?.keeping(issueId, () => runJob(context)) ?? runJob(context))
       .catch(async (error) => {
         // The server itself ends a run whose completion it refuses.
         if (!this.#runs.has(runId) || toFailure(error).code === "runner_stopped") return;

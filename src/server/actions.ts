@@ -25,17 +25,20 @@ import { refreshVariables } from "./answers.ts";
 import { arbitrate, type Held, intervene, isWaiting } from "./arbitrate.ts";
 import type { Context } from "./context.ts";
 import { settleMode } from "./one-shot.ts";
+import { admitPlace } from "./places.ts";
 import { judge, refuse } from "./review.ts";
 
 export type { Action };
 
 export async function openIssue(
-  { db, home, changes, isTeam }: Context,
+  context: Context,
   companyId: string,
   given: IssueSpec,
   variables: Variables,
   options: IssueOptions = {},
 ): Promise<IssueView> {
+  const { db, home, changes, isTeam } = context;
+  await admitPlace(context, companyId, given.on);
   const id = options.id ?? crypto.randomUUID();
   // A read-only run leaves nothing to check.
   const spec = await settleMode(db, companyId, given.mode === "standard" ? given : { ...given, checks: [] });

@@ -3,17 +3,20 @@ import { listContributions, loadIssue, settleBase } from "../store/lineage.ts";
 import { Git } from "../workspace/git.ts";
 import { joinWork } from "../workspace/join.ts";
 import type { Context } from "./context.ts";
+import { keepObjects, storeWith } from "./objects.ts";
 
 /**
  * Gives an issue that builds on others its base: its parent's latest snapshot, with the work that it waited for.
  * That work then earns it no credit. What does not merge cleanly here is merged in the checkout, for the agent.
  */
-export async function chooseBase({ db, home, changes }: Context, issueId: string): Promise<void> {
-  const { spec } = await loadIssue(db, issueId);
+export async function chooseBase(context: Context, issueId: string): Promise<void> {
+  const { db, changes, isTeam } = context;
+  const { spec, company_id } = await loadIssue(db, issueId);
   const { storeId } = spec.workspace;
-  const store = Git.store(home.store(storeId));
   const contributions = await listContributions(db, issueId, storeId);
   let base = (spec.parent && (await loadIssue(db, spec.parent)).head_commit) || spec.workspace.base;
+  const shelf = { companyId: company_id, storeId };
+  const store = Git.store(await storeWith(context, shelf, [base, ...contributions.map(({ commit }) => commit)]));
   try {
     for (const contribution of contributions) {
       const joined = await joinWork(store, base, contribution);
@@ -24,6 +27,7 @@ export async function chooseBase({ db, home, changes }: Context, issueId: string
   } catch (error) {
     log("The work that an issue waited for could not be merged into its base", error, { issueId });
   }
+  if (isTeam && base !== spec.workspace.base) await keepObjects(db, shelf, store.cwd, [base]);
   await settleBase(db, issueId, base);
   changes.state(issueId);
 }

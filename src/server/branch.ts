@@ -2,27 +2,37 @@
 
 import { isDiskFull } from "../host/disk.ts";
 import { toFailure } from "../protocol/errors.ts";
-import type { IssueSpec } from "../protocol/issue.ts";
+import { isLocal } from "../protocol/place.ts";
 import { commitId } from "../protocol/proof.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { branchOf } from "../protocol/views.ts";
 import type { Completion, Finalization, WorkspaceOutcome } from "../store/finalizations.ts";
+import { loadIssue } from "../store/lineage.ts";
 import { publishBranch } from "../workspace/deliver.ts";
+import { holds } from "../workspace/parcel.ts";
 import type { Context } from "./context.ts";
+import { storeWith } from "./objects.ts";
 
 type Moved = Omit<WorkspaceOutcome, "proof">;
 
-/** By issue, the move that began while its run's checks were running. */
-const underWay = new Map<string, { commit: string; moved: Promise<Moved | undefined> }>();
+const NOT_RECEIVED = {
+  code: "objects_missing",
+  message:
+    "The result's git objects did not arrive whole. The runner's log has the cause, and a retry sends them again.",
+};
 
-async function moveBranch({ db, home }: Context, issueId: string, commit: string): Promise<Moved> {
-  const issues = db.selectFrom("issues").select(["key", "spec_json"]);
-  const issue = await issues.where("id", "=", issueId).executeTakeFirstOrThrow();
-  const { repository, storeId, base } = (JSON.parse(issue.spec_json) as IssueSpec).workspace;
+async function moveBranch(context: Context, issueId: string, commit: string): Promise<Moved> {
+  const { key, company_id, spec } = await loadIssue(context.db, issueId);
+  const { repository, storeId, base } = spec.workspace;
   if (commit === base) return { isPublished: false, failure: null };
-  const branch = branchOf(issue.key);
+  const store = await storeWith(context, { companyId: company_id, storeId }, [commit]);
+  if ((context.isTeam || !isLocal(spec.on)) && !(await holds(store, [commit])))
+    return { isPublished: false, failure: NOT_RECEIVED };
+  // On a team server the CLI fetches the branch.
+  if (context.isTeam) return { isPublished: true, failure: null };
+  const branch = branchOf(key);
   try {
-    await publishBranch(home.store(storeId), repository, base, commit, branch);
+    await publishBranch(store, repository, base, commit, branch);
     return { isPublished: true, failure: null };
   } catch (error) {
     // A plain error is taken for an outage, and so is waited out.
@@ -36,7 +46,8 @@ async function moveBranch({ db, home }: Context, issueId: string, commit: string
 export function deliverEarly(context: Context, issueId: string, events: PrpEvent[]): void {
   const checking = events.findLast(({ eventType, payload }) => eventType === "runtime.phase.changed" && payload.commit);
   const commit = checking && commitId.safeParse(checking.payload.commit).data;
-  if (commit) underWay.set(issueId, { commit, moved: moveBranch(context, issueId, commit).catch(() => undefined) });
+  if (commit)
+    context.earlyMoves?.set(issueId, { commit, moved: moveBranch(context, issueId, commit).catch(() => undefined) });
 }
 
 export async function deliver(
@@ -44,10 +55,12 @@ export async function deliver(
   { issue_id, completion_json }: Pick<Finalization, "issue_id" | "completion_json">,
 ): Promise<WorkspaceOutcome> {
   const { proof }: Completion = JSON.parse(completion_json);
-  const early = underWay.get(issue_id);
-  underWay.delete(issue_id);
+  const early = context.earlyMoves?.get(issue_id);
+  context.earlyMoves?.delete(issue_id);
   const moved = await early?.moved;
   if (!proof) return { proof, isPublished: false, failure: null };
   const isThere = moved?.isPublished && early?.commit === proof.commit;
-  return { proof, ...(isThere ? moved : await moveBranch(context, issue_id, proof.commit)) };
+  const outcome = isThere ? moved : await moveBranch(context, issue_id, proof.commit);
+  // The issue's head must never name a commit that the server lacks.
+  return { proof: outcome.failure === NOT_RECEIVED ? undefined : proof, ...outcome };
 }

@@ -4,6 +4,7 @@ import { log } from "../host/log.ts";
 import type { LinkCall, RunnerMessage, ServerMessage } from "../protocol/link.ts";
 import type { PendingCommand } from "../store/commands.ts";
 import { changeLink, type Runner } from "../store/runners.ts";
+import { Asks } from "./asks.ts";
 import type { Context } from "./context.ts";
 import { ingest } from "./ingest.ts";
 
@@ -21,6 +22,7 @@ export class Connection {
   version: string | undefined;
   readonly #context: Context;
   readonly #socket: WebSocket;
+  readonly #asks: Asks;
   readonly #queue: LinkCall[] = [];
   #sentCommands = new Set<string>();
   #isCommitting = false;
@@ -29,6 +31,8 @@ export class Connection {
     this.#context = context;
     this.#socket = socket;
     this.runner = runner;
+    this.#asks = new Asks(context, runner.id);
+    socket.once("close", () => this.#asks.close());
   }
 
   get isOpen(): boolean {
@@ -53,6 +57,7 @@ export class Connection {
 
   async receive(message: RunnerMessage): Promise<void> {
     if (this.version === undefined) throw new Error("A call came before the welcome.");
+    if (message.type === "ask") return this.send({ type: "reply", ...(await this.#asks.reply(message)) });
     if (message.type === "call") return this.#take(message);
     if (message.type !== "drain" || this.isDraining) return;
     await changeLink(this.#context.db, this.id, { state: "draining" });

@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Home } from "../host/home.ts";
+import type { WorkspaceOutcome } from "../store/finalizations.ts";
 import type { Db } from "../store/tables.ts";
 
 export type Change = "events" | "state";
@@ -56,4 +57,6 @@ export interface Context {
   changes: Changes;
   /** True for `bulldog serve`: one of several replicas, with no runner or repository of its own. */
   isTeam: boolean;
+  /** On a local server: by issue, the move of its branch that began while its run's checks were running. */
+  earlyMoves?: Map<string, { commit: string; moved: Promise<Omit<WorkspaceOutcome, "proof"> | undefined> }>;
 }

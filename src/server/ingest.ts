@@ -3,6 +3,7 @@
 import { log } from "../host/log.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { commandResult, type LinkAnswer, type LinkCall } from "../protocol/link.ts";
+import { chunk } from "../protocol/parcel.ts";
 import { failedCompletion } from "../protocol/port.ts";
 import { eventBatch, parseInput } from "../protocol/port-rules.ts";
 import { toolCall } from "../protocol/tools.ts";
@@ -11,12 +12,14 @@ import { settleCommand } from "../store/command-results.ts";
 import { isDataFault } from "../store/faults.ts";
 import { loadHistory } from "../store/handoff.ts";
 import { createStorePort } from "../store/port.ts";
+import { issueOfRun } from "../store/remote-runs.ts";
 import { changesRequests } from "../store/requests.ts";
 import { completeRun } from "../store/results.ts";
 import type { RunBinding } from "../store/rows.ts";
 import { deliverEarly } from "./branch.ts";
 import type { Context } from "./context.ts";
 import { renderHandoff } from "./handoff.ts";
+import { receiveChunk } from "./objects.ts";
 import { callTool } from "./tools/dispatch.ts";
 
 /** Larger commits gain little and keep the API waiting. */
@@ -97,6 +100,8 @@ async function perform(context: Context, binding: RunBinding, { method, params }
   if (method === "openRun" || method === "replayEvents") return createStorePort(db, binding)[method](params as never);
   if (method === "callTool") return callTool(context, binding, parseInput(toolCall, params));
   if (method === "completeRun") return complete(context, binding, params);
+  if (method === "putChunk")
+    return receiveChunk(context, (await issueOfRun(db, binding)).shelf, parseInput(chunk, params));
   if (method === "loadHandoff") return loadHistory(db, binding).then((history) => history && renderHandoff(history));
   const result = parseInput(commandResult, params);
   const type = await settleCommand(db, binding, result);

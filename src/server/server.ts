@@ -18,6 +18,7 @@ import { isolateFaults, keepRunner } from "./keeper.ts";
 import { watchRunners } from "./lost-runners.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
+import { superviseEnvironments } from "./supervisor.ts";
 import { observe } from "./telemetry/observe.ts";
 
 export interface RunningServer {
@@ -50,7 +51,7 @@ export async function startServer(
   databaseUrl: string | undefined,
 ): Promise<RunningServer> {
   const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { sqlite: openSqlite(home.file("bulldog.db")) });
-  const context = { db, home, changes: new Changes(), isTeam: false };
+  const context = { db, home, changes: new Changes(), isTeam: false, earlyMoves: new Map() };
   const hub = new RunnerHub(context, local.tickets);
   const status = async (companyId: string): Promise<ServerStatus> => ({
     url,
@@ -78,6 +79,7 @@ export async function startServer(
   const flushTelemetry = observe(context);
   void watchRunners(context, hub);
   const scheduler = new Scheduler(context, { hub, local });
+  void superviseEnvironments(context, hub, companyId);
   void collectHourly(context);
   announceDaemon(home, "server", url);
   return {

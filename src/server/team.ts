@@ -1,4 +1,5 @@
 // One replica of a team server. All that it shares with the others is in PostgreSQL.
+
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
@@ -21,6 +22,7 @@ import { watchRunners } from "./lost-runners.ts";
 import { Relay } from "./relay.ts";
 import { RunnerHub } from "./runner-hub.ts";
 import { Scheduler } from "./scheduler.ts";
+import { superviseEnvironments } from "./supervisor.ts";
 import { observe } from "./telemetry/observe.ts";
 
 const CHECK_MS = 1000;
@@ -70,6 +72,7 @@ export async function startReplica(home: Home, databaseUrl: string, exposure: Ex
   const flushTelemetry = observe(context);
   const scheduler = new Scheduler(context, { hub });
   void watchRunners(context, hub);
+  void superviseEnvironments(context, hub, companyId);
   void collectHourly(context);
   return {
     url,

@@ -2,6 +2,7 @@
 
 import { type Contract, describeTerms } from "../protocol/contract.ts";
 import type { AgentSpec, IssueSpec } from "../protocol/issue.ts";
+import { placeOf } from "../protocol/place.ts";
 import type { ModelEnvelope, RunInput } from "../protocol/run-input.ts";
 import { RETRY, type Spend } from "../protocol/spend.ts";
 import { logActivity } from "./activity.ts";
@@ -83,7 +84,7 @@ async function start(
   before: Row<"issues">,
   wake: Row<"wakes">,
   { candidate, index, mode, left }: Admission & { left: Spend },
-  { runnerId, brief }: Offer,
+  { runnerId, brief, isTeam }: Offer,
 ): Promise<Row<"runs">> {
   const stored: IssueSpec = JSON.parse(before.spec_json);
   const agent = agentsOf(stored)[index] as AgentSpec;
@@ -122,7 +123,7 @@ async function start(
     .returningAll()
     .executeTakeFirstOrThrow();
   const command = (mode === "legacy" && agent.oneShot) || agent.command;
-  const spec = { ...stored, agent: { ...agent, command } };
+  const spec = { ...stored, agent: { ...agent, command }, ...(isTeam && { on: placeOf(stored.on, isTeam) }) };
   const input = describeRun(issue, run, spec, fromJson(contract?.contract_json), left, brief(spec));
   await queueCommand(tx, run.id, "run.prepare", mode === "native" ? await withInput(tx, input) : input);
   await logActivity(tx, run, "bulldog", "run.started", { runId: run.id, wake: wake.kind, mode });

@@ -12,7 +12,7 @@ import { inTransaction } from "./rows.ts";
 import { type Db, fromJson, now, type Row } from "./tables.ts";
 import { queuedWake } from "./waits.ts";
 
-/** A wake that its issue's own limits stop is not looked at again until a person retries. */
+/** A wake that its issue's own limits or its environment stop is not looked at again until a person retries. */
 const dueWakes = (db: Db) =>
   db
     .selectFrom("wakes")
@@ -21,7 +21,7 @@ const dueWakes = (db: Db) =>
     .where("not_before", "<=", now())
     .where("checkout_run_id", "is", null)
     .where("issues.id", "not in", db.selectFrom("pending_bases").select("pending_bases.issue_id"))
-    .where(sql`coalesce(delay_code, '')`, "<>", "issue_budget");
+    .where(sql`coalesce(delay_code, '')`, "not in", ["issue_budget", "environment"]);
 
 type Queue = Lane & Seeker & Pick<Row<"wakes">, "delay_json">;
 
@@ -60,6 +60,14 @@ export async function nextWake(
   const { queue, runnerId = "" } = offer ?? offers[0] ?? {};
   const wake = queue && (await wakesIn(db, queue).selectAll("wakes").orderBy("not_before").limit(1).executeTakeFirst());
   return wake && { wake, runnerId };
+}
+
+/** True if a run is open in a place, or one could start there now. */
+export async function isWantedAt(db: Db, place: string): Promise<boolean> {
+  const running = db.selectFrom("runs").innerJoin("issues", "issues.id", "runs.issue_id").select("runs.id");
+  if (await running.where("runs.status", "=", sql.lit("running")).where("place", "=", place).executeTakeFirst())
+    return true;
+  return (await judgeQueues(db)).some(({ queue, verdict }) => queue.place === place && "mode" in verdict);
 }
 
 export const delayColumns = (delay: Delay | null): Pick<Row<"wakes">, "delay_code" | "delay_json"> => ({

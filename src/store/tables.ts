@@ -10,11 +10,19 @@ import type { DelayCode, RuntimeMode } from "../protocol/spend.ts";
 import type { AccessTables } from "./access-tables.ts";
 import type { AuthorityTables, Owned } from "./authority-tables.ts";
 import type { FleetTables } from "./fleet-tables.ts";
+import type { RemoteTables } from "./remote-tables.ts";
 import type { SpendTables } from "./spend-tables.ts";
 import type { ToolTables } from "./tool-tables.ts";
 import type { WebhookTables } from "./webhook-tables.ts";
 
-export interface Tables extends FleetTables, AccessTables, AuthorityTables, SpendTables, ToolTables, WebhookTables {
+export interface Tables
+  extends FleetTables,
+    AccessTables,
+    AuthorityTables,
+    RemoteTables,
+    SpendTables,
+    ToolTables,
+    WebhookTables {
   schema_version: { version: number };
   companies: { id: string; name: string; created_at: string };
   agents: { id: string; company_id: string; label: string; spec_json: string; created_at: string };

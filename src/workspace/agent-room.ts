@@ -76,6 +76,13 @@ export class AgentRoom {
     return { root: this.#source.folder, cwd: join(this.#source.folder, this.#site.spec.workspace.subfolder) };
   }
 
+  /** Forgets a checkout that lacks what the issue has done on another runner since. */
+  async dropIfBehind(head: string): Promise<void> {
+    const own = this.#state?.head ?? head;
+    if (own !== head && (await this.#store.ask(["merge-base", "--is-ancestor", head, own])).code !== 0)
+      await removeFolder(this.#site.home.work(this.#site.issueId));
+  }
+
   /** Checks out `head` and sets it up, unless an earlier run did. The state file, written last, marks that. */
   async prepare(head: string, runSetup: SetupRunner): Promise<void> {
     if (this.#state) return;

@@ -29,7 +29,7 @@ export interface CapturedBase {
 }
 
 /** Made beside its place and renamed into it, so that runs started together end up with one store. */
-async function createStore(path: string, objectFormat: string): Promise<void> {
+export async function createStore(path: string, objectFormat: string): Promise<void> {
   if (existsSync(path)) return;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   const draft = await mkdtemp(`${path}.`);
@@ -40,7 +40,7 @@ async function createStore(path: string, objectFormat: string): Promise<void> {
   });
 }
 
-const baseRef = (commit: string): string => `refs/bases/${commit}`;
+export const baseRef = (commit: string): string => `refs/bases/${commit}`;
 
 async function copyHistory(store: Git, root: string, commit: string): Promise<void> {
   if (await store.resolve(baseRef(commit))) return;

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { TREE_VARIABLE } from "../host/processes.ts";
 import { pickVariables } from "../host/variables.ts";
@@ -25,6 +25,8 @@ export const BULLDOG_IDENTITY: Record<string, string> = {
   GIT_COMMITTER_NAME: "Bulldog",
   GIT_COMMITTER_EMAIL: "bulldog@localhost",
 };
+
+type Input = string | AsyncIterable<Uint8Array>;
 
 export interface GitResult {
   code: number | null;
@@ -68,28 +70,34 @@ export class Git {
     return this.with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: index }, tree);
   }
 
-  #start(args: string[], input: string): { stdout: Readable; ended: Promise<Omit<GitResult, "stdout">> } {
+  #start(args: string[], input: Input): { stdout: Readable; ended: Promise<Omit<GitResult, "stdout">> } {
     const child = spawn("git", [...SETTINGS, ...args], { cwd: this.cwd, env: this.#env });
     // Git may exit without reading its input, and its exit code tells why.
-    child.stdin.on("error", () => {}).end(input);
+    child.stdin.on("error", () => {});
     const closed = new Promise<number | null>((resolve, reject) => {
       child.once("close", resolve).once("error", (cause) => {
         reject(new BulldogError("git_failed", `git could not start in ${this.cwd}: ${cause.message}`, { cause }));
       });
+      if (typeof input === "string") return void child.stdin.end(input);
+      const source = Readable.from(input, { objectMode: false }).once("error", (error) => {
+        reject(error);
+        child.stdin.destroy();
+      });
+      source.pipe(child.stdin).once("close", () => source.destroy());
     });
     const ended = Promise.all([closed, text(child.stderr)]).then(([code, stderr]) => ({ code, stderr }));
     return { stdout: child.stdout, ended };
   }
 
   /** For a command whose exit code is an answer. */
-  async ask(args: string[], input = ""): Promise<GitResult> {
+  async ask(args: string[], input: Input = ""): Promise<GitResult> {
     const { stdout, ended } = this.#start(args, input);
     const [output, result] = await Promise.all([text(stdout), ended]);
     return { ...result, stdout: output };
   }
 
   /** Returns what the command printed, less the final newline. */
-  async run(args: string[], input = ""): Promise<string> {
+  async run(args: string[], input: Input = ""): Promise<string> {
     const result = await this.ask(args, input);
     requireSuccess(args, result);
     return result.stdout.replace(/\n$/, "");
@@ -101,8 +109,8 @@ export class Git {
   }
 
   /** For output too large to hold. The stream fails if the command does. */
-  async *stream(args: string[]): AsyncGenerator<Buffer> {
-    const { stdout, ended } = this.#start(args, "");
+  async *stream(args: string[], input = ""): AsyncGenerator<Buffer> {
+    const { stdout, ended } = this.#start(args, input);
     ended.catch(() => {});
     yield* stdout;
     requireSuccess(args, await ended);

@@ -5,6 +5,7 @@ import { CHROMIUM } from "./chromium.mjs";
 export const REFERENCE = process.env.BULLDOG_TEST_REFERENCE;
 export const POSTGRES = process.env.BULLDOG_TEST_POSTGRES;
 export const HARNESSES = process.env.BULLDOG_TEST_HARNESSES;
+export const SSHD = process.env.BULLDOG_TEST_SSHD;
 export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
 
 /** Whole matrices, where CI runs a case or two of each. */
@@ -17,6 +18,7 @@ export const SANDBOX = await requireSandbox().then(
 export const SKIPPED = [
   !REFERENCE && "Paperclip's schemas and fixtures (set BULLDOG_TEST_REFERENCE)",
   !POSTGRES && "PostgreSQL (npm run test:full)",
+  !SSHD && "SSH with a real sshd (npm run test:full)",
   !HARNESSES && "real harness binaries (npm run test:full)",
   !INSTALL && "installing the package (npm run test:full, in a pass of its own)",
   !CHROMIUM && "the console in a browser (install chromium)",

@@ -1,13 +1,14 @@
-import { Home } from "../../host/home.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeMerge, stateOf } from "../../protocol/wording.ts";
 import { mergeResult } from "../../workspace/merge.ts";
 import { connect } from "../connect.ts";
+import { bringBranch, fetchResult } from "../objects.ts";
 import { type CommonOptions, inert, print } from "../output.ts";
 
 /** Runs here and not in the server, so that the commit has the user's own identity and signature. */
 export async function merge(name: string, options: CommonOptions & { force?: boolean }): Promise<void> {
-  const issue = await (await connect()).getIssue(name);
+  const client = await connect();
+  const issue = await client.getIssue(name);
   const { key, title, spec, summary, verdict } = issue;
   if (issue.status !== "done" && !options.force) {
     const next = issue.status === "in_review" ? `Approve it with \`bulldog approve ${key}\`, or pass` : "Pass";
@@ -19,9 +20,11 @@ export async function merge(name: string, options: CommonOptions & { force?: boo
   const message = [title, verdict?.claim?.summary, `Bulldog-Issue: ${key} (${stateOf(issue)})`]
     .filter(Boolean)
     .join("\n\n");
+  const { store, root } = await fetchResult(client, issue);
+  await bringBranch(client, issue);
   const outcome = await mergeResult(
-    new Home().store(spec.workspace.storeId),
-    spec.workspace,
+    store,
+    { ...spec.workspace, repository: root },
     summary.commit ?? spec.workspace.base,
     inert(message),
   );

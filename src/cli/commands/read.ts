@@ -3,10 +3,9 @@ import { text } from "node:stream/consumers";
 import type { BulldogError } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/prp/event.ts";
 import { connect } from "../connect.ts";
-import { exitCodeOfIssue } from "../exit.ts";
 import { type CommonOptions, colorsFor, inert, jsonLine, printJson, writeTo } from "../output.ts";
 import { Transcript } from "../transcript.ts";
-import { cursorAfter, printVerdict, watch } from "../watch.ts";
+import { conclude, cursorAfter, printVerdict, watch } from "../watch.ts";
 
 const jsonLines = (events: StoredEvent[]): string => events.map(jsonLine).join("");
 
@@ -18,8 +17,7 @@ export async function show(name: string, options: CommonOptions & { history?: bo
 export async function wait(name: string, options: CommonOptions): Promise<void> {
   const client = await connect();
   const issue = await watch(client, name, { after: cursorAfter(await client.getIssue(name)) });
-  printVerdict(issue, options);
-  process.exitCode = exitCodeOfIssue(issue);
+  await conclude(client, issue, options);
 }
 
 export async function logs(name: string, { json, follow }: CommonOptions & { follow?: boolean }): Promise<void> {

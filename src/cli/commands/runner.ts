@@ -8,6 +8,7 @@ import { log } from "../../host/log.ts";
 import { withProbes } from "../../host/probes.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { label } from "../../protocol/place.ts";
+import { describeHost } from "../../runner/facts.ts";
 import { StandingRunner } from "../../runner/standing.ts";
 import { parseFlags } from "../flags.ts";
 import { type CommonOptions, print } from "../output.ts";
@@ -34,8 +35,9 @@ function takeToken(): string {
 export async function runner(options: CommonOptions): Promise<void> {
   const { connect, name, label: labels, capacity, healthPort, healthHost } = parseFlags(flags, options);
   const url = requireSecureUrl(connect, "--connect");
-  const standing = new StandingRunner(new Home().create(), {
-    ...{ url, token: takeToken(), profile: { name, labels, capacity } },
+  const home = new Home().create();
+  const standing = new StandingRunner(home, {
+    ...{ url, token: takeToken(), profile: { name, labels, capacity, facts: await describeHost(home) } },
     onJoined: (runnerId) => print(options, { runnerId, url }, `Runner ${name} has joined ${url}`),
   });
   if (healthPort) {

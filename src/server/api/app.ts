@@ -7,9 +7,11 @@ import { endSessions } from "../browser-sessions.ts";
 import { accessRoutes } from "./access.ts";
 import { authorityRoutes } from "./authority.ts";
 import { consoleRoutes } from "./console.ts";
+import { environmentRoutes } from "./environments.ts";
 import { feedRoutes } from "./feeds.ts";
 import { requireJson, requireOwnOrigin, requireSameRelease, requireToken } from "./guard.ts";
 import { issueRoutes } from "./issues.ts";
+import { objectRoutes } from "./objects.ts";
 import { openApiDocument } from "./openapi.ts";
 import { pageHeaders, servePage } from "./pages.ts";
 import { peopleRoutes } from "./people.ts";
@@ -46,6 +48,8 @@ export const ROUTES: Route[] = [
   route({ method: "get", path: "/openapi.json", summary: "This document", handle: () => openApiDocument(ROUTES) }),
   ...accessRoutes,
   ...issueRoutes,
+  ...objectRoutes,
+  ...environmentRoutes,
   ...peopleRoutes,
   ...runRoutes,
   ...authorityRoutes,

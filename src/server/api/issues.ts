@@ -7,6 +7,7 @@ import { newRace } from "../../protocol/race.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { type Action, act, openIssue } from "../actions.ts";
+import { storeWith } from "../objects.ts";
 import { openRace, viewRace } from "../races.ts";
 import { queryNumber, type Route, route, signed } from "./route.ts";
 import { screenSpec } from "./screen.ts";
@@ -80,10 +81,12 @@ export const issueRoutes: Route[] = [
     path: "/issues/:id/diff",
     summary: "The agent's saved work as a git patch",
     produces: "text/x-diff",
-    async handle({ db, home, companyId, id, http }) {
+    async handle(call) {
+      const { db, companyId, id, http } = call;
       const { spec, summary } = await loadIssueView(db, companyId, id);
       const { storeId, base } = spec.workspace;
-      const patch = Readable.from(streamDiff(home.store(storeId), base, summary.commit ?? base));
+      const head = summary.commit ?? base;
+      const patch = Readable.from(streamDiff(await storeWith(call, { companyId, storeId }, [base, head]), base, head));
       return http.body(Readable.toWeb(patch) as ReadableStream, 200, { "content-type": "text/x-diff" });
     },
   }),

@@ -3,6 +3,7 @@ import * as authority from "./001-authority.ts";
 import * as fleet from "./001-fleet.ts";
 import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
 import * as races from "./001-races.ts";
+import * as remote from "./001-remote.ts";
 import * as spend from "./001-spend.ts";
 import * as tools from "./001-tools.ts";
 import * as webhooks from "./001-webhooks.ts";
@@ -182,6 +183,7 @@ export const statements: string[] = [
   ...authority.statements,
   ...tools.statements,
   ...spend.statements,
+  ...remote.statements,
   ...webhooks.statements,
   ...races.statements,
 ];
