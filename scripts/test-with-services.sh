@@ -10,6 +10,12 @@ if [ -z "${BULLDOG_TEST_HARNESSES:-}" ]; then
   BULLDOG_TEST_HARNESSES=$(cd .cache/harnesses && pwd -P)
   export BULLDOG_TEST_HARNESSES
   bash scripts/install-harnesses.sh "$BULLDOG_TEST_HARNESSES"
+  BULLDOG_TEST_ACTIONLINT=$(PATH=$PATH:$PWD/.cache/actionlint/bin command -v actionlint || true)
+  if [ -z "$BULLDOG_TEST_ACTIONLINT" ] && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$PWD/.cache/actionlint" --channel conda-forge actionlint
+    BULLDOG_TEST_ACTIONLINT=$PWD/.cache/actionlint/bin/actionlint
+  fi
+  export BULLDOG_TEST_ACTIONLINT
   # This suite needs the npm registry, so it runs before the network goes.
   [ $# != 0 ] || BULLDOG_TEST_INSTALL=1 npx vitest run test/install
   if unshare --net true 2>/dev/null; then

@@ -2,6 +2,7 @@ export { createAcpBackend } from "./drivers/acp/backend.ts";
 export { createCodexBackend } from "./drivers/codex/backend.ts";
 export type { Driver, HarnessLaunch } from "./drivers/harnesses.ts";
 export { type Child, launch, type Place } from "./host/launch.ts";
+export { createServerAdapter } from "./paperclip/adapter.ts";
 export type * from "./protocol/backend.ts";
 export { canonicalJson, digest } from "./protocol/canonical.ts";
 export type { EventDraft } from "./protocol/draft.ts";

@@ -42,6 +42,7 @@ export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof li
   contract?: string;
   sandbox?: "auto" | "off";
   detach?: boolean;
+  idempotencyKey?: string;
 }
 
 const taskTooLarge = (): BulldogError =>

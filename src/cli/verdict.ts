@@ -165,6 +165,21 @@ function nextSteps({ key, spec, status, path, summary, verdict, interactions, wa
   return [...look, `bulldog retry ${key}${path?.kind === "blocker" ? ' "your answer"' : ""}`];
 }
 
+type Label = "Verdict" | "Decision" | "Claim" | "Evidence" | "Criteria" | "Changes" | "Used";
+
+/** The lines under each label, in the order in which they are shown. */
+export function verdictSections(issue: IssueView, colors: Colors): Record<Label, string[]> {
+  return {
+    Verdict: [colors.bold(paintState(issue, colors)), ...reasons(issue).map(inert)],
+    Decision: decision(issue),
+    Claim: claim(issue).map(inert),
+    Evidence: evidence(issue, colors),
+    Criteria: criteria(issue).map(inert),
+    Changes: changes(issue).map(inert),
+    Used: [spend(issue)],
+  };
+}
+
 export function renderVerdict(issue: IssueView, colors: Colors): string {
   const section = (label: string, lines: string[]): string[] =>
     lines.length > 0
@@ -172,13 +187,7 @@ export function renderVerdict(issue: IssueView, colors: Colors): string {
       : [];
   return [
     `${colors.bold(issue.key)}  ${inert(issue.title)}`,
-    ...section("Verdict", [colors.bold(paintState(issue, colors)), ...reasons(issue).map(inert)]),
-    ...section("Decision", decision(issue)),
-    ...section("Claim", claim(issue).map(inert)),
-    ...section("Evidence", evidence(issue, colors)),
-    ...section("Criteria", criteria(issue).map(inert)),
-    ...section("Changes", changes(issue).map(inert)),
-    ...section("Used", [spend(issue)]),
+    ...Object.entries(verdictSections(issue, colors)).flatMap(([label, lines]) => section(label, lines)),
     ...section("Next", nextSteps(issue)),
   ].join("\n");
 }

@@ -4,7 +4,7 @@ import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { RequestView } from "../protocol/people.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
 import { pendingRequests } from "../protocol/requests.ts";
-import { type IssueView, isSettled } from "../protocol/views.ts";
+import { cursorAfter, type IssueView, isSettled } from "../protocol/views.ts";
 import { describeWait } from "../protocol/wording.ts";
 import { exitCodeOfIssue } from "./exit.ts";
 import { type CommonOptions, colorsFor, print, progress, writeTo } from "./output.ts";
@@ -22,10 +22,6 @@ export interface Watch {
   /** Says nothing of why the issue waits. */
   isQuiet?: boolean;
 }
-
-/** The cursor after everything that an issue has so far. */
-export const cursorAfter = ({ runs, summary }: IssueView): string =>
-  `${Math.max(1, runs.length)}:${summary.nextEventSeq - 1}`;
 
 /** Tells each time that an issue which another waits for needs a person, who would otherwise never hear of it. */
 function watchBlocker(client: BulldogClient, key: string, signal: AbortSignal): void {

@@ -155,6 +155,10 @@ export function isSettled({ path }: Pick<IssueRow, "path">): boolean {
   return path?.kind !== "running" && path?.kind !== "dependency";
 }
 
+/** The cursor after everything that an issue has so far. */
+export const cursorAfter = ({ runs, summary }: IssueView): string =>
+  `${Math.max(1, runs.length)}:${summary.nextEventSeq - 1}`;
+
 export function branchOf(key: string): string {
   return `bulldog/${key}`;
 }

@@ -6,6 +6,8 @@ export const REFERENCE = process.env.BULLDOG_TEST_REFERENCE;
 export const POSTGRES = process.env.BULLDOG_TEST_POSTGRES;
 export const HARNESSES = process.env.BULLDOG_TEST_HARNESSES;
 export const SSHD = process.env.BULLDOG_TEST_SSHD;
+export const PAPERCLIP = process.env.BULLDOG_TEST_PAPERCLIP;
+export const ACTIONLINT = process.env.BULLDOG_TEST_ACTIONLINT;
 export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
 
 /** Whole matrices, where CI runs a case or two of each. */
@@ -21,6 +23,8 @@ export const SKIPPED = [
   !SSHD && "SSH with a real sshd (npm run test:full)",
   !HARNESSES && "real harness binaries (npm run test:full)",
   !INSTALL && "installing the package (npm run test:full, in a pass of its own)",
+  !ACTIONLINT && "the GitHub Actions recipe (npm run test:full)",
+  !PAPERCLIP && "a real Paperclip (npm run test:paperclip)",
   !CHROMIUM && "the console in a browser (install chromium)",
   !SANDBOX && "the sandbox (install bubblewrap); runs use --sandbox off",
 ].filter(Boolean);

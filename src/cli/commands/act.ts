@@ -1,8 +1,10 @@
 // The commands with which a person moves an issue on.
+
+import { cursorAfter } from "../../protocol/views.ts";
 import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";
 import type { CommonOptions } from "../output.ts";
-import { cursorAfter, followToVerdict, printVerdict, watch } from "../watch.ts";
+import { followToVerdict, printVerdict, watch } from "../watch.ts";
 
 type JudgeOptions = CommonOptions & { as?: string; id?: string };
 type ResumeOptions = JudgeOptions & { detach?: boolean };

@@ -4,11 +4,12 @@ import { BulldogError } from "../../protocol/errors.ts";
 import type { InputReceipt, Notes, RequestView } from "../../protocol/people.ts";
 import { answerCommand, pendingRequests } from "../../protocol/requests.ts";
 import { count, headline } from "../../protocol/text.ts";
+import { cursorAfter } from "../../protocol/views.ts";
 import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, indent, inert, print, progress, writeTo } from "../output.ts";
 import { canAsk, parseAnswers, renderRequest } from "../questions.ts";
-import { cursorAfter, followToVerdict, printVerdict } from "../watch.ts";
+import { followToVerdict, printVerdict } from "../watch.ts";
 
 function describeDelivery({ message, issue: { key, path } }: InputReceipt): string {
   if (message?.delivery === "steered") return "Steered: the agent has it in its current turn.";

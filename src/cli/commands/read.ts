@@ -2,16 +2,23 @@
 import { text } from "node:stream/consumers";
 import type { BulldogError } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/prp/event.ts";
+import { cursorAfter } from "../../protocol/views.ts";
 import { connect } from "../connect.ts";
-import { type CommonOptions, colorsFor, inert, jsonLine, printJson, writeTo } from "../output.ts";
+import { type CommonOptions, colorsFor, inert, jsonLine, print, printJson, writeTo } from "../output.ts";
 import { Transcript } from "../transcript.ts";
-import { conclude, cursorAfter, printVerdict, watch } from "../watch.ts";
+import { conclude, printVerdict, watch } from "../watch.ts";
 
 const jsonLines = (events: StoredEvent[]): string => events.map(jsonLine).join("");
 
-export async function show(name: string, options: CommonOptions & { history?: boolean }): Promise<void> {
+export async function show(
+  name: string,
+  options: CommonOptions & { history?: boolean; markdown?: boolean },
+): Promise<void> {
   if (options.history) return (await import("./authority.ts")).history(name, options);
-  printVerdict(await (await connect()).getIssue(name), options);
+  const issue = await (await connect()).getIssue(name);
+  if (!options.markdown) return printVerdict(issue, options);
+  const markdown = (await import("../markdown.ts")).renderMarkdown(issue);
+  print(options, { ...issue.summary, markdown }, markdown);
 }
 
 export async function wait(name: string, options: CommonOptions): Promise<void> {
@@ -20,11 +27,14 @@ export async function wait(name: string, options: CommonOptions): Promise<void> 
   await conclude(client, issue, options);
 }
 
-export async function logs(name: string, { json, follow }: CommonOptions & { follow?: boolean }): Promise<void> {
+export async function logs(
+  name: string,
+  { json, follow, after }: CommonOptions & { follow?: boolean; after?: string },
+): Promise<void> {
   const transcript = new Transcript(colorsFor(process.stdout));
   const onEvents = (events: StoredEvent[]): Promise<void> =>
     writeTo(process.stdout, json ? jsonLines(events) : transcript.render(events));
-  await watch(await connect(), name, { onEvents, until: follow ? undefined : () => true });
+  await watch(await connect(), name, { after, onEvents, until: follow ? undefined : () => true });
   await writeTo(process.stdout, transcript.endLine());
 }
 

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { DETACH, define } from "./define.ts";
 
 const AS = "who you are, where the contract names a reviewer";
@@ -16,7 +16,9 @@ export function addReading(program: Command): void {
     does: "show an issue's verdict",
     example: "show k3f9x2",
     from: () => import("../commands/read.ts"),
-  }).option("--history", "explain every decision, oldest first");
+  })
+    .option("--history", "explain every decision, oldest first")
+    .addOption(new Option("--markdown", "print it as the body of a pull request").conflicts("history"));
   define(program, "wait", {
     usage: "wait <issue>",
     does: "wait until an issue ends or needs you",
@@ -28,7 +30,9 @@ export function addReading(program: Command): void {
     does: "print what the agent and the checks did",
     example: "logs k3f9x2 -f",
     from: () => import("../commands/read.ts"),
-  }).option("-f, --follow", "keep printing until the issue ends or needs you");
+  })
+    .option("-f, --follow", "keep printing until the issue ends or needs you")
+    .option("--after <run:seq>", "start after this event of this run, such as 2:40");
   define(program, "events", {
     usage: "events <run>",
     does: "print a run's PRP events; an issue stands for its latest run",

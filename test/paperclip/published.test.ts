@@ -1,0 +1,195 @@
+// The adapter inside the published Paperclip. Only the agent is scripted.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import pg from "pg";
+import { afterAll, beforeAll, describe, expect, it, onTestFailed, vi } from "vitest";
+import { PACKAGE_ROOT } from "../../src/host/install.ts";
+import { HARNESSES, PAPERCLIP, POSTGRES } from "../support/suites.ts";
+import { FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
+import { ANSWERS, ASK, configFor, WRONG } from "./support.ts";
+
+const until = (check) => vi.waitFor(check, { timeout: 240_000, interval: 250 });
+
+describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, () => {
+  let [root, env, server, companyId] = [];
+
+  async function api(path, body, method = body ? "POST" : "GET") {
+    const request = { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+    const response = await fetch(`http://127.0.0.1:${env.PORT}/api${path}`, request);
+    if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`);
+    return response.json();
+  }
+
+  async function start(...args) {
+    const log = openSync(join(root, "log"), "a");
+    server = spawn("paperclipai", args, { cwd: root, env, stdio: ["ignore", log, log], detached: true });
+    await until(async () => expect(server.exitCode ?? (await api("/health")).status).toBeOneOf(["ok", 0, 1]));
+    expect(server.exitCode, readFileSync(join(root, "log"), "utf8").slice(-3000)).toBeNull();
+  }
+
+  async function kill() {
+    process.kill(-server.pid, "SIGKILL");
+    await once(server, "exit");
+  }
+
+  beforeAll(async () => {
+    root = realpathSync(mkdtempSync(join(tmpdir(), "bulldog-paperclip-")));
+    const admin = new pg.Client(POSTGRES);
+    await admin.connect();
+    await admin.query("CREATE DATABASE paperclip").finally(() => admin.end());
+    const probe = createServer();
+    await once(probe.listen(0, "127.0.0.1"), "listening");
+    const node = dirname(realpathSync(join(HARNESSES, "node_modules/.bin/node")));
+    env = {
+      ...{ HOME: root, PATH: `${node}:${PAPERCLIP}/node_modules/.bin:/usr/bin:/bin`, npm_config_prefix: root },
+      ...{ DATABASE_URL: POSTGRES.replace(/\w+$/, "paperclip"), HOST: "127.0.0.1", PORT: `${probe.address().port}` },
+      ...{ PAPERCLIP_TELEMETRY_DISABLED: "1", PAPERCLIP_UPDATE_CHECK: "0", PAPERCLIP_ANNOUNCEMENTS_ENABLED: "false" },
+      ...{ PAPERCLIP_NO_BROWSER: "1", PAPERCLIP_MIGRATION_AUTO_APPLY: "true", DO_NOT_TRACK: "1" },
+    };
+    probe.close();
+    await start("onboard", "--yes", "--no-install-service");
+    companyId = (await api("/companies", { name: "Throwaway" })).id;
+
+    mkdirSync(join(root, "lib/node_modules"), { recursive: true });
+    symlinkSync(PACKAGE_ROOT, join(root, "lib/node_modules/bulldog-runner"));
+    const [install] = /^paperclipai adapter install .*/m.exec(
+      readFileSync(join(PACKAGE_ROOT, "docs/paperclip.md"), "utf8"),
+    );
+    await promisify(execFile)("sh", ["-c", install], { cwd: root, env });
+  }, 600_000);
+
+  afterAll(async () => {
+    if (server?.exitCode === null) await kill();
+    rmSync(root, { recursive: true, force: true });
+  });
+
+  /** Assigns a new issue to a new agent. */
+  async function assign(script, flags) {
+    const world = new World();
+    const agent = { name: crypto.randomUUID(), adapterType: "bulldog", adapterConfig: configFor(world, script, flags) };
+    const assigneeAgentId = (await api(`/companies/${companyId}/agents`, agent)).id;
+    const issue = { title: "Make add add", description: "It subtracts.", status: "todo", allowDuplicate: true };
+    const at = `/issues/${(await api(`/companies/${companyId}/issues`, { ...issue, assigneeAgentId })).id}`;
+    const runs = async () =>
+      Promise.all((await api(`${at}/runs`)).reverse().map(({ runId }) => api(`/heartbeat-runs/${runId}`)));
+    const logOf = async ({ id }) => (await api(`/heartbeat-runs/${id}/log`)).content;
+    onTestFailed(async () =>
+      console.log(
+        (await runs()).map((run) => [run.status, run.error, run.contextSnapshot.wakeReason]),
+        await api(`${at}/comments`),
+      ),
+    );
+    return {
+      ...{ world, at, runs, logOf },
+      /** Waits for the issue's status and those of its runs, and returns the runs. */
+      reaches: (status, ...states) =>
+        until(async () => {
+          const [now, all] = [await api(at), await runs()];
+          expect([now.status, ...all.map((run) => run.status)]).toEqual([status, ...states]);
+          return all;
+        }),
+      shows: (text) => until(async () => expect(await logOf((await runs()).at(-1))).toContain(text)),
+      comments: async () => (await api(`${at}/comments`)).map(({ body }) => body).join("\n"),
+      async answer(answers) {
+        const { id } = (await api(`${at}/interactions`)).find(({ status }) => status === "pending");
+        await api(`${at}/interactions/${id}/respond`, { answers });
+      },
+      /** Bulldog's one issue. */
+      async work() {
+        const issues = JSON.parse((await world.bulldog(["ls", "--json"])).stdout);
+        expect(issues).toHaveLength(1);
+        return {
+          ...(await world.json(["show", issues[0].key])),
+          prompts: promptsOf(await world.events(issues[0].key)).join("\n"),
+        };
+      },
+    };
+  }
+
+  it("is done after a repair, with the log, the usage and the evidence", async () => {
+    const spy = { run: "env; cat /proc/*/environ" };
+    const { world, reaches, comments, logOf, work } = await assign([
+      [spy, { usage: { inputTokens: 700, outputTokens: 30 } }, ...WRONG],
+      [{ say: "Second try." }, ...FIX],
+    ]);
+    const [run] = await reaches("done", "succeeded");
+    expect(await comments()).toMatch(
+      /Bulldog: done, verified.*failed before the work.*passed on the result.*2 attempts/s,
+    );
+    expect(await logOf(run)).toContain("Second try.");
+    expect(run.usageJson).toMatchObject({ inputTokens: 700, outputTokens: 30 });
+    const { key, branch } = await work();
+    expect(`${world.git("show", `${branch}:add.js`)}\n`).toBe(FIXED);
+    const seen = JSON.stringify(await world.events(key));
+    expect(seen).toContain("PATH=");
+    expect(seen).not.toMatch(/PAPERCLIP_|DATABASE_URL|eyJ/);
+  });
+
+  it("refuses a false claim, and takes a comment as a follow-up", async () => {
+    const { at, reaches, comments, work } = await assign([WRONG, FIX], ["--attempts", "1"]);
+    await reaches("blocked", "succeeded");
+    expect(await comments()).toMatch(/Bulldog: stopped.*The agent reported done.*failed on the result/s);
+    await api(`${at}/comments`, { body: "Use a plus sign." });
+    await reaches("done", "succeeded", "succeeded");
+    expect((await work()).prompts).toContain("Use a plus sign.");
+  });
+
+  it("relays a cancel, and keeps the work", async () => {
+    const { world, runs, shows, work } = await assign([[FIX[0], { say: "Half way.\n" }, { waitFor: "never" }]]);
+    await shows("Half way.");
+    const cancelled = await api(`/heartbeat-runs/${(await runs())[0].id}/cancel`, {});
+    expect(cancelled).toMatchObject({
+      status: "cancelled",
+      resultJson: { executionCancellation: { state: "acknowledged" } },
+    });
+    const { issueStatusAfter, branch } = await work();
+    expect(issueStatusAfter).toBe("cancelled");
+    expect(`${world.git("show", `${branch}:add.js`)}\n`).toBe(FIXED);
+  });
+
+  it("relays a question and its answer, and then a review", async () => {
+    const { reaches, answer, work } = await assign([[ASK], FIX], ["--review"]);
+    await reaches("in_review", "succeeded");
+    await answer(ANSWERS);
+    await reaches("in_review", "succeeded", "succeeded");
+    expect((await work()).prompts).toMatch(/Answer: Plus.*Answer: Because it adds/s);
+    await answer([{ questionId: "verdict", optionIds: ["yes"] }]);
+    await reaches("done", "succeeded", "succeeded", "succeeded");
+  });
+
+  it("finishes the work while Paperclip is dead, and attaches to it afterwards", async () => {
+    const { world, at, shows, runs, work } = await assign([
+      [FIX[0], { say: "Half way.\n" }, { waitFor: "go" }, FINISH],
+    ]);
+    await shows("Half way.");
+    await kill();
+    const { key, issueId } = await work();
+    mkdirSync(world.checkout(issueId, "go"));
+    expect(await world.json(["wait", key])).toMatchObject({ basis: "verified" });
+    await start("run");
+    const { recoveryActionId } = await until(async () => {
+      const { executionBlocker } = await api(at);
+      expect(executionBlocker).toBeTruthy();
+      return executionBlocker;
+    });
+    const executionReconciliation = {
+      runId: (await runs())[0].id,
+      providerStopped: true,
+      actionOutcome: "not_performed",
+      outcomeEvidence: "Bulldog kept the work, and a new run attaches to it.",
+    };
+    await api(`${at}/recovery-actions/resolve`, {
+      actionId: recoveryActionId,
+      outcome: "restored",
+      sourceIssueStatus: "todo",
+      executionReconciliation,
+    });
+    await until(async () => expect((await api(at)).status).toBe("done"));
+    expect(await work()).toMatchObject({ key, attempts: 1 });
+  });
+});
