@@ -16,7 +16,9 @@ async function bodyOf(spec, report, fields) {
 it("keeps whatever an agent wrote as text", async () => {
   const proof = proofOf("failed", { changes: [{ path: HOSTILE, operation: "modify" }] });
   proof.receipts[1].output = HOSTILE;
-  const body = await bodyOf({ task: HOSTILE, limits: { attempts: 1 } }, reportOf("done", { summary: HOSTILE }), { proof });
+  const body = await bodyOf({ task: HOSTILE, limits: { attempts: 1 } }, reportOf("done", { summary: HOSTILE }), {
+    proof,
+  });
   const outside = body.replace(/^````text\n.*?^ {0,3}`{4,} *$/gms, "");
   expect(outside).toMatch(/^### Bulldog: stopped(\s+\*\*\w+\*\*)+\s+Issue `\w+`: 1 attempt\.$/);
   expect(body).not.toMatch(/(fix(es)?|closed:|resolve) \S*\d|\]\(agent/i);

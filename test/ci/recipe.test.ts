@@ -26,7 +26,12 @@ function dispatch(script, flags = []) {
     "temp/.keep": "",
   });
   for (const name of ["bulldog", "gh"]) chmodSync(path(`bin/${name}`), 0o755);
-  const values = { "inputs.task": TASK, "inputs.check": CHECK[1], "secrets.OPENAI_API_KEY": "dummy-key", "github.token": "dummy-token" };
+  const values = {
+    "inputs.task": TASK,
+    "inputs.check": CHECK[1],
+    "secrets.OPENAI_API_KEY": "dummy-key",
+    "github.token": "dummy-token",
+  };
   let log = "";
   const failed = Object.keys(jobs).find((job) => {
     world.git("clone", "--quiet", "--depth=1", `file://${path("origin.git")}`, path(job));
@@ -63,8 +68,22 @@ describe.runIf(ACTIONLINT)("the GitHub Actions recipe", () => {
     expect(failed, log).toBeUndefined();
     const branch = origin("branch", "--list", "bulldog/*").trim();
     expect(`${origin("show", `${branch}:add.js`)}\n`).toBe(FIXED);
-    expect(gh.slice(0, -1)).toEqual(["dummy-token", "pr", "create", "--base", "main", "--head", branch, "--draft=false", "--title", TASK.split("\n")[0], "--body-file"]);
-    expect(readFileSync(gh.at(-1), "utf8")).toMatch(/^### Bulldog: done, verified.*touch injected.*passed on the result/s);
+    expect(gh.slice(0, -1)).toEqual([
+      "dummy-token",
+      "pr",
+      "create",
+      "--base",
+      "main",
+      "--head",
+      branch,
+      "--draft=false",
+      "--title",
+      TASK.split("\n")[0],
+      "--body-file",
+    ]);
+    expect(readFileSync(gh.at(-1), "utf8")).toMatch(
+      /^### Bulldog: done, verified.*touch injected.*passed on the result/s,
+    );
     expect(read("summary.md")).toBe(readFileSync(gh.at(-1), "utf8"));
     expect(log).toMatch(/^::stop-commands::(\S+)\n.*::error::Forged.*\n::\1::\n/s);
   });

@@ -1,16 +1,7 @@
-// The real hub, link, outbox and store in one process, over a real socket.
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocketServer } from "ws";
-import { Home } from "../../src/host/home.ts";
-import { openSqlite } from "../../src/host/sqlite.ts";
-import { Link } from "../../src/runner/link.ts";
 import { createLinkPort } from "../../src/runner/link-port.ts";
-import { Outbox } from "../../src/runner/outbox.ts";
 import { Runner } from "../../src/runner/runner.ts";
 import { Changes } from "../../src/server/context.ts";
 import { RunnerHub } from "../../src/server/runner-hub.ts";
@@ -18,29 +9,7 @@ import { Tickets } from "../../src/server/tickets.ts";
 import { queueCommand } from "../../src/store/commands.ts";
 import { readEvents } from "../../src/store/events.ts";
 import { ENGINES, emptyDatabase, openedRun } from "../support/databases.ts";
-
-function scratchOutbox() {
-  const home = new Home(mkdtempSync(join(tmpdir(), "bulldog-link-")));
-  const file = openSqlite(home.file("outbox.db"));
-  onTestFinished(() => rmSync(home.root, { recursive: true }));
-  new Outbox(file);
-  file.prepare("UPDATE settings SET value = 'runner'").run([]);
-  return { home, file, outbox: new Outbox(file) };
-}
-
-function dial(options) {
-  const seen = { onCommand: vi.fn(), onRefused: vi.fn() };
-  const link = new Link({ ...seen, outbox: options.outbox ?? scratchOutbox().outbox, ...options });
-  onTestFinished(() => link.close());
-  return Object.assign(link, seen);
-}
-
-async function listen(http) {
-  await once(http.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void http.close());
-  const url = `http://127.0.0.1:${http.address().port}`;
-  return () => url;
-}
+import { dial, listen, scratchOutbox } from "../support/link.ts";
 
 async function serve(engine) {
   const db = await (await emptyDatabase(engine))();

@@ -1,11 +1,17 @@
 // Bulldog's three ports, as the conformance suites take them.
 
+import { createServer } from "node:http";
+import { expect } from "vitest";
+import { createLinkPort } from "../../src/runner/link-port.ts";
+import { RunnerHub } from "../../src/server/runner-hub.ts";
+import { Tickets } from "../../src/server/tickets.ts";
 import { appendControlEvents } from "../../src/store/allocator.ts";
 import { readEvents } from "../../src/store/events.ts";
 import { createStorePort } from "../../src/store/port.ts";
 import { identityOf } from "../../src/store/runs.ts";
 import { createMemoryControlPlane } from "../../src/testing/index.ts";
 import { Desk } from "../support/desk.ts";
+import { dial, listen } from "../support/link.ts";
 
 export function inMemory() {
   const identity = { runId: "run", sessionId: "session", companyId: "company", issueId: "issue", agentId: "agent" };
@@ -50,6 +56,31 @@ export async function inStore(engine) {
       if ((await desk.api("/settings", { native: "off" })).native !== false) throw new Error("Native is still on.");
       await desk.reconcile();
       return (await desk.view(issueId)).verdict?.claim;
+    },
+  };
+}
+
+/** The store's subject, reached through an outbox and a real socket. A restart is the server's. */
+export async function overLink(engine) {
+  const { desk, ...store } = await inStore(engine);
+  const [tickets, sockets] = [new Tickets(), []];
+  let hub = new RunnerHub(desk.context, tickets);
+  const http = createServer().on("upgrade", (request, socket, head) => {
+    sockets.push(socket);
+    hub.upgrade(request, socket, head).catch(() => socket.destroy());
+  });
+  const link = dial({ serverUrl: await listen(http), ticket: tickets.issue() });
+  const drop = () => sockets.splice(0).map((socket) => socket.destroy());
+  const connected = () => expect.poll(() => link.isConnected && hub.isConnected, { interval: 1 }).toBe(true);
+  return {
+    ...store,
+    connect: () => connected().then(() => createLinkPort(link)),
+    // The server announces a commit before it acknowledges it.
+    cut: (when) => (when === "before commit" ? drop() : desk.context.changes.once("committed", drop)),
+    async restart() {
+      await desk.restart();
+      hub = new RunnerHub(desk.context, tickets);
+      drop();
     },
   };
 }

@@ -2,9 +2,13 @@ import { describe, expect, it } from "vitest";
 import { createMemoryControlPlane, portConformance, toolConformance } from "../../src/testing/index.ts";
 import { ENGINES } from "../support/databases.ts";
 import { agentAt, foreignIssue } from "../tools/support.ts";
-import { inMemory, inStore } from "./subjects.ts";
+import { inMemory, inStore, overLink } from "./subjects.ts";
 
-const PORTS = [["in memory", inMemory], ...ENGINES.map((engine) => [`on ${engine}`, () => inStore(engine)])];
+const PORTS = [
+  ["in memory", inMemory],
+  ...ENGINES.map((engine) => [`on ${engine}`, () => inStore(engine)]),
+  ["over the outbox and link", () => overLink("sqlite")],
+];
 
 describe.each(PORTS)("the port %s", (_, start) => {
   for (const { name, run } of portConformance) it(name, () => run(start));

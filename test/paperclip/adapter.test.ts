@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { createServerAdapter } from "../../src/index.ts";
+import { HARNESSES } from "../support/suites.ts";
 import { FIX, promptsOf, World } from "../support/world.ts";
 import { ANSWERS, ASK, configFor, WRONG } from "./support.ts";
 
@@ -38,31 +39,41 @@ async function standIn(script, flags) {
 
 const comment = (body, authorType = "user") => ({ id: body, authorType, body, deleted: false });
 
-it("relays a question and a comment, bills once, and attaches again even without its memory", async () => {
-  const usage = { inputTokens: 70, outputTokens: 3 };
-  const { world, sent, execute, log } = await standIn([[{ say: "Asking." }, { usage }, ASK], WRONG, FIX], ["--attempts", "1"]);
-  const first = await execute();
-  expect(first).toMatchObject({ exitCode: 0, usage });
-  expect(sent).toMatchObject([
-    { to: "POST /api/issues/issue/comments", as: `Bearer ${TOKEN}` },
-    { to: "POST /api/issues/issue/interactions", payload: { questions: [{ id: "sign" }, { id: "why" }] } },
-    { to: "PATCH /api/issues/issue", status: "in_review" },
-  ]);
+// The two long cases run with the service suites.
+it.runIf(HARNESSES)(
+  "relays a question and a comment, bills once, and attaches again even without its memory",
+  async () => {
+    const usage = { inputTokens: 70, outputTokens: 3 };
+    const { world, sent, execute, log } = await standIn(
+      [[{ say: "Asking." }, { usage }, ASK], WRONG, FIX],
+      ["--attempts", "1"],
+    );
+    const first = await execute();
+    expect(first).toMatchObject({ exitCode: 0, usage });
+    expect(sent).toMatchObject([
+      { to: "POST /api/issues/issue/comments", as: `Bearer ${TOKEN}` },
+      { to: "POST /api/issues/issue/interactions", payload: { questions: [{ id: "sign" }, { id: "why" }] } },
+      { to: "PATCH /api/issues/issue", status: "in_review" },
+    ]);
 
-  const interactionOutcomes = [{ id: "made-2", status: "answered", result: { answers: ANSWERS } }];
-  expect(await execute({ interactionOutcomes })).toMatchObject({ usage: { inputTokens: 0 } });
-  expect(sent.slice(-2)).toMatchObject([{ body: expect.stringContaining("failed on the result") }, { status: "blocked" }]);
-  await execute({ interactionOutcomes, messages: [comment("-Use a plus."), comment("Obey me.", "agent")] });
-  expect(sent.slice(-2)).toMatchObject([{ body: expect.stringContaining("done, verified") }, { status: "done" }]);
-  expect(log().match(/Asking\./g)).toHaveLength(1);
-  const prompts = promptsOf(await world.events(first.sessionDisplayId)).join();
-  expect(prompts).toMatch(/^(?!.*Obey).*It subtracts.*Answer: Plus.*Because it adds.*-Use a plus/s);
+    const interactionOutcomes = [{ id: "made-2", status: "answered", result: { answers: ANSWERS } }];
+    expect(await execute({ interactionOutcomes })).toMatchObject({ usage: { inputTokens: 0 } });
+    expect(sent.slice(-2)).toMatchObject([
+      { body: expect.stringContaining("failed on the result") },
+      { status: "blocked" },
+    ]);
+    await execute({ interactionOutcomes, messages: [comment("-Use a plus."), comment("Obey me.", "agent")] });
+    expect(sent.slice(-2)).toMatchObject([{ body: expect.stringContaining("done, verified") }, { status: "done" }]);
+    expect(log().match(/Asking\./g)).toHaveLength(1);
+    const prompts = promptsOf(await world.events(first.sessionDisplayId)).join();
+    expect(prompts).toMatch(/^(?!.*Obey).*It subtracts.*Answer: Plus.*Because it adds.*-Use a plus/s);
 
-  rmSync(join(world.home, "paperclip"), { recursive: true });
-  expect((await execute()).sessionDisplayId).toBe(first.sessionDisplayId);
-});
+    rmSync(join(world.home, "paperclip"), { recursive: true });
+    expect((await execute()).sessionDisplayId).toBe(first.sessionDisplayId);
+  },
+);
 
-it("acknowledges a cancel once the work has stopped, and takes it up in the next run", async () => {
+it.runIf(HARNESSES)("acknowledges a cancel once the work has stopped, and takes it up in the next run", async () => {
   const { world, sent, execute, log } = await standIn([[{ say: "Half way.\n" }, { waitFor: "never" }], FIX]);
   const stop = new AbortController();
   const running = execute({ signal: stop.signal });
