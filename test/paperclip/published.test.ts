@@ -13,7 +13,13 @@ import { HARNESSES, PAPERCLIP, POSTGRES } from "../support/suites.ts";
 import { FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
 import { ANSWERS, ASK, configFor, WRONG } from "./support.ts";
 
-const until = (check) => vi.waitFor(check, { timeout: 240_000, interval: 250 });
+const until = (check) => vi.waitFor(check, { timeout: 150_000, interval: 250 });
+
+async function query(url, statement) {
+  const client = new pg.Client(url);
+  await client.connect();
+  await client.query(statement).finally(() => client.end());
+}
 
 describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, () => {
   let [root, env, server, companyId] = [];
@@ -39,9 +45,7 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
 
   beforeAll(async () => {
     root = realpathSync(mkdtempSync(join(tmpdir(), "bulldog-paperclip-")));
-    const admin = new pg.Client(POSTGRES);
-    await admin.connect();
-    await admin.query("CREATE DATABASE paperclip").finally(() => admin.end());
+    await query(POSTGRES, "CREATE DATABASE paperclip");
     const probe = createServer();
     await once(probe.listen(0, "127.0.0.1"), "listening");
     const node = dirname(realpathSync(join(HARNESSES, "node_modules/.bin/node")));
@@ -162,6 +166,25 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     await reaches("done", "succeeded", "succeeded", "succeeded");
   });
 
+  it("passes on a comment that came during a run", async () => {
+    const { world, at, shows, reaches, work } = await assign([
+      [FIX[0], { say: "Half way.\n" }, { waitFor: "go" }, FINISH],
+      FIX,
+    ]);
+    await shows("Half way.");
+    await api(`${at}/comments`, { body: "One more thing." });
+    mkdirSync(world.checkout((await work()).issueId, "go"));
+    await reaches("done", "succeeded", "succeeded");
+    expect((await work()).prompts).toContain("One more thing.");
+  });
+
+  it("names a wrong setting in the failed run", async () => {
+    const { runs } = await assign([FIX], ["--attempts", "many"]);
+    await until(async () =>
+      expect((await runs())[0]).toMatchObject({ status: "failed", error: expect.stringContaining("--attempts") }),
+    );
+  });
+
   it("finishes the work while Paperclip is dead, and attaches to it afterwards", async () => {
     const { world, at, shows, runs, work } = await assign([
       [FIX[0], { say: "Half way.\n" }, { waitFor: "go" }, FINISH],
@@ -171,6 +194,8 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     const { key, issueId } = await work();
     mkdirSync(world.checkout(issueId, "go"));
     expect(await world.json(["wait", key])).toMatchObject({ basis: "verified" });
+    // Paperclip gives up on a run once the dead server's lease on it has expired.
+    await query(env.DATABASE_URL, "UPDATE heartbeat_runs SET controller_lease_expires_at = now()");
     await start("run");
     const { recoveryActionId } = await until(async () => {
       const { executionBlocker } = await api(at);

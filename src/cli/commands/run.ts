@@ -9,7 +9,11 @@ export async function run(task: string | undefined, options: RunOptions): Promis
   if (spec.mode !== "standard" && spec.checks.length > 0)
     progress(`No check will run: --mode ${spec.mode} changes no file, and ends on the agent's word.`);
   const { client, workspace } = await placeBase(repository, spec.workspace, !options.from);
-  const creating = client.createIssue({ spec: { ...spec, workspace }, variables, idempotencyKey: options.idempotencyKey });
+  const creating = client.createIssue({
+    spec: { ...spec, workspace },
+    variables,
+    idempotencyKey: options.idempotencyKey,
+  });
   if (!options.detach) cancelOnInterrupt(() => creating.then(({ id }) => client.act(id, "cancel")));
   const { key, title, summary } = await creating;
   progress(`Issue ${key}: ${title}`);

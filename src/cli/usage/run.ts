@@ -10,7 +10,11 @@ export function addRun(program: Command): void {
     from: () => import("../commands/run.ts"),
   })
     .option("--detach", DETACH)
-    .option("--idempotency-key <key>", "follow the issue that was made with this key, if there is one")
+    .addOption(
+      new Option("--idempotency-key <key>", "follow the issue that was made with this key, if there is one").conflicts(
+        "race",
+      ),
+    )
     .option("--task-file <file>", "read the task from a file, or from stdin with -")
     .option("--cwd <dir>", "work on the repository in this folder")
     .option("--from <ref>", "start from this commit, not from the working tree")
