@@ -101,7 +101,9 @@ export class Campaign {
     const origins: State["origins"] = [];
     for (const [at, task] of suite.tasks.entries()) {
       origins.push(
-        await findOrigin(task, dirname(options.file)).catch((error) => refuse(["tasks", at], error.message)),
+        await findOrigin(task, dirname(options.file)).catch((error) =>
+          refuse(["tasks", at], error.message.replace("--from", "from").replace("--cwd", "repository")),
+        ),
       );
       for (const [path, source] of Object.entries(task.hidden?.files ?? {})) {
         const found = resolve(dirname(options.file), source);
