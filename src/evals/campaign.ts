@@ -49,6 +49,14 @@ type Saved = { issueId?: string; trial?: Trial; isFinal?: boolean };
 const digest = (value: unknown): string =>
   createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
 
+/** What stopped an issue through no fault of its agent, and would stop the next one too. */
+function obstacleOf({ key, path, runs }: IssueView): string | undefined {
+  const delay = path?.kind === "queued" && path.delay;
+  if (delay && delay.code !== "issue_budget") return `${delay.reason} Run: ${delay.command.replace(/ISSUE$/, key)}`;
+  const failure = path && runs.at(-1)?.failure;
+  return failure?.code === "provider_login" ? `${failure.message}\nThen run: bulldog retry ${key}` : undefined;
+}
+
 export class Campaign {
   readonly folder: string;
   readonly isResumed: boolean;
@@ -183,11 +191,9 @@ export class Campaign {
     this.#save(slot, { issueId: id });
     const events: StoredEvent[] = [];
     const issue = await follow(client, id, isSettled, (more) => events.push(...more));
-    const delay = issue.path?.kind === "queued" && issue.path.delay;
-    if (delay && delay.code !== "issue_budget") {
-      this.#halt ??= `${delay.reason} Lift that with: ${delay.command.replace(/ISSUE$/, issue.key)}`;
-      return { ...emptyTrial(cell, "missing", delay.reason), key: issue.key };
-    }
+    const obstacle = saved?.trial ? undefined : obstacleOf(issue);
+    this.#halt ??= obstacle;
+    if (obstacle) return { ...emptyTrial(cell, "missing", obstacle), key: issue.key };
     let trial = saved?.trial ?? toTrial(cell, issue, events);
     this.#save(slot, { trial });
     // Nobody answers a trial, and a harness that waits for an answer would hold its slot.

@@ -6,7 +6,7 @@ import type { Report } from "./scores.ts";
 import type { Trial } from "./trial.ts";
 
 const STYLE = `:root{color-scheme:light dark;--line:light-dark(#ddd,#3a3a3a);--dim:light-dark(#5c5c5c,#aaa)}
-body{font:14px/1.5 system-ui,sans-serif;max-width:76rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}
+body{background:Canvas;font:14px/1.5 system-ui,sans-serif;max-width:76rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}
 div{overflow-x:auto}table{border-collapse:collapse;width:100%;overflow-wrap:normal}p,dt,small{color:var(--dim)}
 th,td{text-align:left;vertical-align:top;padding:.45rem .9rem .45rem 0;border-bottom:1px solid var(--line)}small{display:block}
 .mark{display:inline-block;margin:2px;padding:1px 9px;border-radius:4px;color:#fff;background:#b3261e;text-decoration:none}

@@ -100,6 +100,16 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     expect((await issuesOf(world)).map(({ status }) => status)).toEqual(["done", "cancelled"]);
   });
 
+  it("stops at a missing login, and scores that trial once it has run", async () => {
+    const world = new World();
+    commitSuite(world, { out: [[{ fail: { code: -32000, message: "Log in" } }], FIX] });
+    const { trials, stderr } = await world.json(EVAL);
+    expect(trials).toMatchObject([{ outcome: "missing" }]);
+    expect(stderr).toContain(`bulldog retry ${trials[0].key}`);
+    await world.json(["retry", trials[0].key, "--detach"]);
+    expect(outcomes(await world.json(EVAL))).toEqual(["verified"]);
+  });
+
   it.each([
     [{ agents: ["nobody"] }, 'suite.json:3:3: agents.0: Unknown agent "nobody"'],
     [{ tasks: [{ ...TASK, from: "nowhere" }] }, "tasks.0: from nowhere names no commit"],

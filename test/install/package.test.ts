@@ -35,9 +35,9 @@ describe.runIf(INSTALL)("the demo passes", () => {
     expect(files.map(({ path }) => path)).toEqual(expect.arrayContaining(["LICENSE", "dist/types/index.d.ts"]));
     const cwd = await expectDemo(world, "--ignore-scripts", join(clone, filename));
     const imports =
-      "for (const name of ['', '/client', '/testing']) console.log(Object.keys(await import('bulldog-runner' + name)).join())";
+      "for (const name of ['', '/client', '/testing', '/evals']) console.log(Object.keys(await import('bulldog-runner' + name)).join())";
     const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", imports], { cwd });
-    expect(stdout).toMatch(/executeSession.*\n.*BulldogClient.*\n.*startScriptedModel/);
+    expect(stdout).toMatch(/executeSession.*\n.*BulldogClient.*\n.*startScriptedModel.*\n.*parseSuite/);
   });
 
   it("installed from a git URL", { timeout: SLOW }, async () => {
