@@ -18,11 +18,20 @@ const storeOf = ({ storeId }: Pick<Repository, "storeId">): string => new Home()
 /** Holds what a team server calls the repository: its first commit, which colleagues' clones share. */
 const nameFile = (store: string): string => join(store, "team-id");
 
-/** Gets `base`, which `captureBase` made of `workspace.base`, to the server. Returns the issue's workspace. */
-export async function sendBase(client: BulldogClient, workspace: WorkspaceSpec, base: string): Promise<WorkspaceSpec> {
+/**
+ * Gets `base`, which `captureBase` made of `workspace.base`, to the server. Returns the issue's workspace.
+ * With `ownId`, it goes to a store of that name, and not to the repository's.
+ */
+export async function sendBase(
+  client: BulldogClient,
+  workspace: WorkspaceSpec,
+  base: string,
+  ownId?: string,
+): Promise<WorkspaceSpec> {
   if (!isRemote()) return { ...workspace, base };
   const store = storeOf(workspace);
   const storeId =
+    ownId ??
     readIfPresent(nameFile(store)) ??
     (await Git.store(store).run(["rev-list", "--first-parent", "--max-parents=0", base]));
   writePrivate(nameFile(store), storeId);
@@ -47,16 +56,21 @@ async function findClone({ key, spec }: IssueView): Promise<Repository> {
   );
 }
 
+export async function fetchInto(client: BulldogClient, issue: IssueView, store: string): Promise<void> {
+  const { workspace } = issue.spec;
+  const wants = [workspace.base, issue.summary.commit ?? workspace.base];
+  if (!(await holds(store, wants)))
+    await unpack(store, await client.getParcel(issue.id, { wants, holdings: await listHoldings(store) }));
+}
+
 /** The issue's repository on this machine, and a store here that has its base and its result. */
 export async function fetchResult(client: BulldogClient, issue: IssueView): Promise<{ store: string; root: string }> {
   const { workspace } = issue.spec;
   if (!isRemote()) return { store: storeOf(workspace), root: workspace.repository };
   const clone = await findClone(issue);
   const store = storeOf(clone);
-  const wants = [workspace.base, issue.summary.commit ?? workspace.base];
   if (!existsSync(store)) await captureBase(store, clone, await resolveCommit(clone, undefined), false);
-  if (!(await holds(store, wants)))
-    await unpack(store, await client.getParcel(issue.id, { wants, holdings: await listHoldings(store) }));
+  await fetchInto(client, issue, store);
   return { store, root: clone.root };
 }
 

@@ -31,7 +31,8 @@ export async function placeBase(
         20,
       )}`,
     );
-  return { client, workspace: await sendBase(client, workspace, base.commit) };
+  const ownId = workspace.storeId === repository.storeId ? undefined : workspace.storeId;
+  return { client, workspace: await sendBase(client, workspace, base.commit, ownId) };
 }
 
 export function cancelOnInterrupt(cancel: () => Promise<unknown>): void {

@@ -27,6 +27,8 @@ export interface CampaignOptions extends ParsedSuite {
   reports: string[];
   fresh?: boolean;
   concurrency: number;
+  /** For the hidden checks, which run on this machine wherever the agents do. */
+  sandbox: IssueSpec["sandbox"];
   home: Home;
   client: BulldogClient;
   /** Makes the request for a task in the repository at `cwd`, and puts its base into the store named. */
@@ -171,7 +173,7 @@ export class Campaign {
   }
 
   async #try(slot: Slot): Promise<Trial> {
-    const { client, home, file, request, fetchResult } = this.#options;
+    const { client, home, file, sandbox, request, fetchResult } = this.#options;
     const { name, cell, task, taskAt, agent } = slot;
     const saved = this.#saved.get(name);
     if (saved?.isFinal) return saved.trial as Trial;
@@ -201,10 +203,9 @@ export class Campaign {
     if (task.hidden && hasPassed(trial)) {
       const files = Object.entries(task.hidden.files).map(([path, source]) => [path, resolve(dirname(file), source)]);
       await fetchResult(issue);
-      trial = withHidden(
-        trial,
-        await runHidden(home, issue, variables, { ...task.hidden, files: Object.fromEntries(files) }),
-      );
+      const hidden = { ...task.hidden, files: Object.fromEntries(files) };
+      const here = { ...issue, spec: { ...issue.spec, sandbox, hide: this.#hide } };
+      trial = withHidden(trial, await runHidden(home, here, variables, hidden));
     }
     this.#save(slot, { trial, isFinal: true });
     return trial;

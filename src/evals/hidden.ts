@@ -3,7 +3,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
-import { redactorFor } from "../host/variables.ts";
+import { AMBIENT_VARIABLES, pickVariables, redactorFor } from "../host/variables.ts";
 import type { Variables } from "../protocol/issue.ts";
 import type { Receipt, Round } from "../protocol/proof.ts";
 import type { IssueView } from "../protocol/views.ts";
@@ -31,10 +31,15 @@ async function storeFiles(store: Git, source: string, path: string): Promise<Tre
 export async function runHidden(
   home: Home,
   { id, spec: given, summary, basis }: IssueView,
-  variables: Variables,
+  captured: Variables,
   { checks, files }: NonNullable<SuiteTask["hidden"]>,
 ): Promise<Receipt[]> {
   const spec = { ...given, checks };
+  // An issue for a standing runner took nothing from this shell.
+  const variables = {
+    ...pickVariables(process.env, [...AMBIENT_VARIABLES, ...spec.env, ...spec.secrets]),
+    ...captured,
+  };
   const { base, subfolder } = spec.workspace;
   const site = { home, issueId: `hidden-${id}`, spec, variables, mark: home.mark(id, "hidden") };
   const room = new CheckRoom(site, { started() {}, ended() {} });

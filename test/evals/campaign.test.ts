@@ -6,6 +6,7 @@ import { SCENARIOS } from "../../src/testing/scenarios/index.ts";
 import { CHROMIUM } from "../support/chromium.mjs";
 import { expectAccessible, useBrowser } from "../support/console.ts";
 import { FULL, POSTGRES, SANDBOX } from "../support/suites.ts";
+import { Team } from "../support/team.ts";
 import { FINISH, FIX, FIXED, jsonLines, PROJECT, World } from "../support/world.ts";
 
 const EXAMPLE = join(PACKAGE_ROOT, "examples/evals/suite.yaml");
@@ -108,6 +109,14 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     expect(stderr).toContain(`bulldog retry ${trials[0].key}`);
     await world.json(["retry", trials[0].key, "--detach"]);
     expect(outcomes(await world.json(EVAL))).toEqual(["verified"]);
+  });
+
+  it("runs on a team server, with the hidden checks here", async () => {
+    const { world, client } = await Team.start();
+    const report = await world.json(["eval", EXAMPLE, ...CONFINE]);
+    expect(outcomes(report)).toEqual(["verified", "failed"]);
+    const specs = await Promise.all(report.trials.map(async ({ key }) => (await client.getIssue(key)).spec));
+    expect(new Set(specs.map(({ workspace }) => workspace.storeId)).size).toBe(2);
   });
 
   it.each([

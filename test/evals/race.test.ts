@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { BulldogClient } from "../../src/client/client.ts";
 import { emptyPostgres } from "../support/databases.ts";
 import { POSTGRES, SANDBOX } from "../support/suites.ts";
+import { Team } from "../support/team.ts";
 import { CHECK, FINISH, FIX, FIXED, PROJECT, World } from "../support/world.ts";
 
 const WAIT = { timeout: 60_000 };
@@ -63,6 +64,12 @@ describe.skipIf(!POSTGRES)("a race", () => {
     const { code, race } = await world.json([...(await enter(world, { a: PLOD, b: PLOD })), "--max-tokens", "1000"]);
     expect({ code, winner: race.winner }).toEqual({ code: 1, winner: null });
     for (const { key } of race.entrants) expect((await world.bulldog(["show", key])).stdout).toContain("--max-tokens");
+  });
+
+  it("brings the winner's branch from a team server", async () => {
+    const { world } = await Team.start();
+    const { code, branch } = await world.json(await enter(world, { slow: PLOD, quick: FIX }));
+    expect([code, world.git("show", `${branch}:add.js`)]).toEqual([0, FIXED.trim()]);
   });
 
   it("is cancelled whole by Ctrl-C", async () => {

@@ -21,6 +21,7 @@ import { decodeText } from "../config.ts";
 import { connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { parseFlags } from "../flags.ts";
+import { fetchInto } from "../objects.ts";
 import { type CommonOptions, jsonLine, print, progress, table } from "../output.ts";
 import { buildRequest, type RunOptions } from "../request.ts";
 import { placeBase } from "../start.ts";
@@ -76,15 +77,15 @@ function taskFlags(suite: Suite, task: SuiteTask): RunOptions {
 }
 
 /** Finds what is wrong with an agent before any money is spent on the others. */
-async function requireAgent({ suite, refuse }: ParsedSuite, each: SuiteAgent, at: number): Promise<void> {
+async function requireAgent({ suite, refuse }: ParsedSuite, each: SuiteAgent, at: number, on?: string): Promise<void> {
   try {
-    const options = agentFlags(each);
+    const options = { ...agentFlags(each), on };
     const chosen = await chooseAgent(options.agent, options);
     if (chosen.agent.harness === ONE_SHOT_HARNESS)
       throw new Error("A one-shot command makes no claim to be verified. Use a harness.");
     if (suite.budget.cost) requireCost(chosen.agent, "budget.cost");
     if ([suite, ...suite.tasks].some(({ maxCost }) => maxCost)) requireCost(chosen.agent, "maxCost");
-    captureVariables({ ...chosen, fallback: [] });
+    captureVariables({ ...chosen, on, fallback: [] });
   } catch (error) {
     refuse(["agents", at], toFailure(error).message);
   }
@@ -113,15 +114,25 @@ export async function evaluate(
   const home = new Home();
   process.env.BULLDOG_HOME = home.root;
   process.chdir(dirname(file));
-  for (const [at, agent] of parsed.suite.agents.entries()) await requireAgent(parsed, agent, at);
-  const isConfined = place.sandbox !== "off" && (await chooseSandbox()) === "auto";
-  if (!isConfined && parsed.suite.tasks.some(({ hidden }) => hidden))
+  for (const [at, agent] of parsed.suite.agents.entries()) await requireAgent(parsed, agent, at, place.on);
+  const hasHidden = parsed.suite.tasks.some(({ hidden }) => hidden);
+  const sandbox = place.sandbox === "off" ? "off" : hasHidden ? await chooseSandbox() : "auto";
+  if (sandbox !== "auto" && hasHidden)
     progress("With no sandbox, an agent that searches this machine can find the hidden checks.");
   if (out) mkdirSync(out, { recursive: true });
+  const client = await connect();
   const done: Trial[] = [];
   const campaign: Campaign = await Campaign.open({
-    ...{ ...parsed, file, home, concurrency, fresh: options.fresh, reports: out ? reportsIn(out) : [] },
-    client: await connect(),
+    ...{
+      ...parsed,
+      file,
+      home,
+      client,
+      sandbox,
+      concurrency,
+      fresh: options.fresh,
+      reports: out ? reportsIn(out) : [],
+    },
     async request(task, agent, cwd, storeId) {
       const { spec, variables, repository } = await buildRequest(task.task, {
         ...taskFlags(parsed.suite, task),
@@ -132,7 +143,7 @@ export async function evaluate(
       const { workspace } = await placeBase(repository, { ...spec.workspace, storeId }, false);
       return { spec: { ...spec, workspace }, variables };
     },
-    fetchResult: async () => {},
+    fetchResult: (issue) => fetchInto(client, issue, home.store(issue.spec.workspace.storeId)),
     onTrial(trial) {
       done.push(trial);
       showProgress(done, campaign.slots.length);

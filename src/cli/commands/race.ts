@@ -11,6 +11,7 @@ import { type IssueView, isSettled } from "../../protocol/views.ts";
 import { stateOf } from "../../protocol/wording.ts";
 import { connect } from "../connect.ts";
 import { EXIT, exitCodeOfIssue } from "../exit.ts";
+import { bringBranch } from "../objects.ts";
 import { type CommonOptions, colorsFor, print, progress, table } from "../output.ts";
 import { buildRequest, type RunOptions } from "../request.ts";
 import { cancelOnInterrupt, placeBase } from "../start.ts";
@@ -62,6 +63,7 @@ async function followRace(client: BulldogClient, start: RaceView, options: Commo
     view = await client.getRace(view.entrants[0]?.id ?? "");
   }
   const { entrants, winnerId } = view;
+  for (const each of entrants) await bringBranch(client, each);
   const winner = entrants.find(({ id }) => id === winnerId);
   const ending = (code: number): IssueView | undefined => entrants.find((each) => exitCodeOfIssue(each) === code);
   const shown = winner ?? ending(EXIT.needsPerson) ?? ending(EXIT.failed) ?? (entrants[0] as IssueView);
