@@ -112,7 +112,8 @@ function findHolds(facts: Facts, criteria: CriterionOutcome[]): Hold[] {
   const allPassed = checks.length > 0 && checks.every(({ met }) => met);
   const lacksOriginals = allPassed && Boolean(proof?.protectedPaths.length) && originals.length < checks.length;
   const raised: Record<Hold, boolean> = {
-    no_checks: checks.length === 0,
+    no_tree: facts.contract.hasNoTree === true,
+    no_checks: checks.length === 0 && !facts.contract.hasNoTree,
     no_change: proof?.changeCount === 0,
     needs_edited_tests: originals.some(hasFailed),
     check_unavailable:

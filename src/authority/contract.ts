@@ -81,6 +81,7 @@ export function buildContract(
     completionAuthority: terms.completionAuthority ?? (isMechanical ? "mechanical" : CLAIM),
     incompleteCriteriaPolicy: terms.incompleteCriteriaPolicy,
     risk: terms.risk,
+    ...([spec.agent, ...spec.fallback].some(({ hosted }) => hosted) && { hasNoTree: true }),
     waivedHolds: spec.trust || spec.mode !== "standard" ? ["no_checks", "no_change"] : [],
   };
 }

@@ -40,6 +40,7 @@ export function resolveAgent(
   { command, model, baseUrl, on }: { on?: string; command?: string; model?: string; baseUrl?: string },
 ): AgentSpec {
   const harness = findHarness(name);
+  if (harness.loadProvider) return { harness: name, command: [name], baseUrl };
   const [program, ...args] = command === undefined ? [harness.program ?? ""] : splitCommand(command);
   if (!program)
     throw new BulldogError("bad_command", `--agent ${name} needs --command, such as --command "my-agent --acp".`);

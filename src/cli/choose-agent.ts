@@ -15,11 +15,13 @@ import { isLocal, isStanding } from "../protocol/place.ts";
 import { isElsewhere, resolveAgent } from "./agent.ts";
 import { type AssignFlags, assign } from "./assign.ts";
 import { connect } from "./connect.ts";
+import { withSnapshot } from "./hosted.ts";
 import { offerInstall } from "./ready-agent.ts";
 import { isRemote } from "./remote.ts";
 
 export interface AgentFlags extends AssignFlags {
   on?: string;
+  hosted?: string[];
   command?: string;
   model?: string;
   baseUrl?: string;
@@ -79,10 +81,11 @@ async function findSaved(name: string): Promise<AgentProfile> {
 export async function chooseAgent(name: string, flags: AgentFlags = {}, defaultModel?: string): Promise<ChosenAgent> {
   const saved = Object.hasOwn(HARNESSES, name) ? undefined : await findSaved(name);
   if (flags.command === undefined && !isElsewhere(flags.on)) await offerInstall(name);
+  const agent = saved
+    ? reviseAgent(saved.agent.harness, flags, saved.agent)
+    : reviseAgent(name, { ...flags, model: flags.model ?? defaultModel });
   const chosen = {
-    agent: saved
-      ? reviseAgent(saved.agent.harness, flags, saved.agent)
-      : reviseAgent(name, { ...flags, model: flags.model ?? defaultModel }),
+    agent: await withSnapshot(agent, flags),
     env: [...(saved?.env ?? []), ...(flags.env ?? [])],
     secrets: [...(saved?.secrets ?? []), ...(flags.secret ?? [])],
   };

@@ -3,7 +3,7 @@ import type { IssueView } from "../protocol/views.ts";
 export const EXIT = { done: 0, failed: 1, badInput: 2, needsPerson: 3, cancelled: 130 } as const;
 
 /** Failures of Bulldog or the machine, as opposed to what the user gave it. */
-const FAULTS = /^(internal_error|server_\w+|git_failed|install_failed|merge_conflict|process_survived)$/;
+const FAULTS = /^(internal_error|server_\w+|git_failed|install_failed|stack_failed|merge_conflict|process_survived)$/;
 
 export function exitCodeOfError(code: string): number {
   return FAULTS.test(code) ? EXIT.failed : EXIT.badInput;

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { VERSION } from "../host/install.ts";
 import { addAccess } from "./usage/access.ts";
+import { addAgentCore } from "./usage/agentcore.ts";
 import { addAuthority } from "./usage/authority.ts";
 import { addEnvironments } from "./usage/env.ts";
 import { addEvals } from "./usage/evals.ts";
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   addSpend(program);
   addSignals(program);
   addEnvironments(program);
+  addAgentCore(program);
   addMachine(program);
   addTeam(program);
   addAccess(program);

@@ -15,6 +15,7 @@ import { type AgentFlags, chooseAgent, requireCost } from "./choose-agent.ts";
 import { decodeText, readConfig } from "./config.ts";
 import { readTerms } from "./contract-file.ts";
 import { parseFlags } from "./flags.ts";
+import { refuseTreeFlags } from "./hosted.ts";
 import type { CommonOptions } from "./output.ts";
 import { findReadyAgent } from "./ready-agent.ts";
 
@@ -120,6 +121,8 @@ export async function buildRequest(
       `bulldog.json cannot choose ${config.agent}, whose home is not private. Pass it with --agent.`,
     );
   const others = await Promise.all((options.fallback ?? []).map((name) => chooseAgent(name, { on: options.on })));
+  // The repository's own checks are for an agent that has its files.
+  const forTree: typeof config = first.agent.hosted ? {} : config;
   const named = (field: "env" | "secrets"): string[] => [...new Set([first, ...others].flatMap((each) => each[field]))];
   const spec = parseFlags(issueSpec, {
     task: text,
@@ -132,9 +135,9 @@ export async function buildRequest(
     after: options.after,
     withhold: options.withhold,
     workspace: { repository: repository.root, subfolder: repository.subfolder, storeId: repository.storeId, base },
-    checks: [...new Set(options.check ?? config.checks)],
-    setup: options.setup ?? config.setup,
-    protect: [...(config.protect ?? []), ...(options.protect ?? [])],
+    checks: [...new Set(options.check ?? forTree.checks)],
+    setup: options.setup ?? forTree.setup,
+    protect: [...(forTree.protect ?? []), ...(options.protect ?? [])],
     trust: options.trust,
     review: options.review,
     trace: options.trace,
@@ -151,6 +154,7 @@ export async function buildRequest(
       maxTimeMs: maxTime,
     },
   });
+  refuseTreeFlags(spec);
   const variables = captureVariables(spec);
   if (sandbox) spec.sandbox = await sandbox;
   if (isElsewhere(spec.on)) refuseLocalPaths(spec);

@@ -27,7 +27,8 @@ const WORDS: Record<string, RegExp> = {
   provider_context: /context[ _](window|length|limit)|prompt (is|as) too long|input token count.* exceeds/i,
   provider_quota: /exceeded your current quota|hit (a|your) .{0,20}(rate|usage) limit/i,
   provider_login: /API key (not valid|expired)|(invalid|incorrect) (x-)?api[ -]key/i,
-  provider_model: /model\b.{0,200}\b(not found|does not exist|not supported|not available)|model_not_found/i,
+  provider_model:
+    /model\b.{0,200}\b(not found|does not exist|not supported|not available|identifier is invalid)|model_not_found/i,
 };
 const STATUS = /(?:^|HTTP |status:? |Error: )([45]\d\d)\b/i;
 

@@ -5,6 +5,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, Variables } from "../protocol/issue.ts";
 import { type PermissionMode, permissionMode, type WorkMode, workMode } from "../protocol/modes.ts";
 import { ACP_PROFILES, type AcpProfile } from "./acp/profiles.ts";
+import type { Provider } from "./hosted/service.ts";
 
 /** What a driver needs in order to start its harness. */
 export interface HarnessLaunch {
@@ -38,6 +39,8 @@ export interface Harness {
   /** Whether reasoning can be switched off for one turn. */
   skipsReasoning: boolean;
   loadDriver(): Promise<Driver>;
+  /** Only a hosted agent has one. It has no program and no checkout, and works in its provider's workspace. */
+  loadProvider?(): Promise<Provider>;
 }
 
 function acpHarness(profile: AcpProfile): Harness {
@@ -65,6 +68,15 @@ const MANY_PROVIDERS: Omit<Harness, "program" | "loadDriver"> = {
   skipsReasoning: true,
 };
 
+const HOSTED: Omit<Harness, "keys" | "reportsCost"> = {
+  program: null,
+  takesBaseUrl: true,
+  permissionModes: ["approve-all"],
+  workModes: ["standard"],
+  skipsReasoning: false,
+  loadDriver: () => Promise.reject(new BulldogError("no_protocol", "A hosted agent has no program to drive.")),
+};
+
 export const HARNESSES: Record<string, Harness> = {
   codex: {
     program: "codex",
@@ -86,6 +98,21 @@ export const HARNESSES: Record<string, Harness> = {
     ...MANY_PROVIDERS,
     program: "pi",
     loadDriver: async () => (await import("./pi/backend.ts")).createPiBackend,
+  },
+  "claude-managed": {
+    ...HOSTED,
+    keys: ["ANTHROPIC_API_KEY"],
+    reportsCost: true,
+    loadProvider: async () => (await import("./hosted/claude.ts")).claudeManaged,
+  },
+  agentcore: {
+    ...HOSTED,
+    keys: [
+      ...["AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ENDPOINT_URL_STS", "AWS_CONTAINER_CREDENTIALS_FULL_URI"],
+      ...["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"],
+    ],
+    reportsCost: false,
+    loadProvider: async () => (await import("./hosted/agentcore.ts")).agentCore,
   },
   process: {
     program: null,

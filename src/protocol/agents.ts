@@ -33,6 +33,8 @@ export interface AgentView extends AgentProfile {
 
 /** Why a saved agent could not be held to an issue's terms, if it could not. */
 export function misfit(spec: IssueSpec, { name, agent, reportsCost }: AgentProfile): string | undefined {
+  if (agent.hosted && !spec.agent.hosted)
+    return `${name} works in its provider's workspace, and cannot see your files.`;
   if (spec.permissions !== "approve-all" && agent.harness !== spec.agent.harness)
     return "This task's permissions were set for your harness, so it cannot go to another.";
   return spec.limits.maxCostUsd && !reportsCost

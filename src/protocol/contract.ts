@@ -59,6 +59,7 @@ export interface Criterion extends z.infer<typeof criterionTerms> {
 
 /** A reason why a person must look before finished work counts as done. */
 export type Hold =
+  | "no_tree"
   | "no_checks"
   | "no_change"
   | "needs_edited_tests"
@@ -70,6 +71,8 @@ export type Hold =
 export interface Contract extends Omit<ContractTerms, "reviewer"> {
   schema: "paperclip.completion-contract.v1";
   issueId: string;
+  /** The work is done where Bulldog cannot see it. */
+  hasNoTree?: true;
   revision: number;
   objective: string;
   policyVersion: string;

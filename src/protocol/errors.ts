@@ -1,6 +1,8 @@
 /** A failure with a stable `code`. Its message names the cause and, where there is one, the next step. */
 export class BulldogError extends Error {
   readonly code: string;
+  /** As in `Failure`. */
+  declare resetAt?: string;
 
   constructor(code: string, message: string, options?: ErrorOptions) {
     super(message, options);
@@ -21,5 +23,6 @@ export function toFailure(error: unknown, fallbackCode = "internal_error"): Fail
   return {
     code: error instanceof BulldogError ? error.code : fallbackCode,
     message: error instanceof Error ? error.message : String(error),
+    ...(error instanceof BulldogError && error.resetAt && { resetAt: error.resetAt }),
   };
 }

@@ -25,6 +25,15 @@ export const agentName = z
 
 const URL_LOGIN = /^[^/]*\/\/[^/?#]*@|[?&][\w-]*(key|token|secret|password|sig)=/i;
 
+/** What a hosted agent was at its provider when it was chosen. A run refuses to go on under another `digest`. */
+export const hostedProfile = z.strictObject({
+  settings: z.record(name(80), name(2048)),
+  version: name(80),
+  model: name(240),
+  digest: name(64),
+});
+export type HostedProfile = z.infer<typeof hostedProfile>;
+
 export const agentSpec = z.strictObject({
   /** Set for a saved agent. */
   name: agentName.optional(),
@@ -37,6 +46,8 @@ export const agentSpec = z.strictObject({
     .refine((url) => !URL_LOGIN.test(url), "A login in a URL would be stored. Give the key in the provider's variable")
     .optional(),
   ...assigned.shape,
+  /** Set for an agent that works in its provider's workspace, and so leaves no tree to check. */
+  hosted: hostedProfile.optional(),
   /** The command that runs in its place while the `native` setting is off. */
   oneShot: z.array(z.string()).min(1).optional(),
   /** Agents with the same label share a quota and a login. Without one, all that use the harness do. */

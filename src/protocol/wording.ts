@@ -21,6 +21,7 @@ export const BASES: Record<Basis, string> = {
 };
 
 export const HOLDS: Record<Hold, (proof: Proof | null) => string> = {
+  no_tree: () => "The agent worked in its provider's workspace, so Bulldog has no files to check.",
   no_checks: () => "There is no check, so nothing shows that the work is right.",
   no_change: () => "The agent changed nothing.",
   needs_edited_tests: () => "The checks pass only with the agent's changes to protected files.",

@@ -25,6 +25,7 @@ import { checkResult, inspect } from "../workspace/prove.ts";
 import { equip } from "./assigned/equip.ts";
 import type { Away } from "./away.ts";
 import type { EventWriter } from "./event-writer.ts";
+import { haltSessions, hostedDriver } from "./hosted.ts";
 import { Liaison } from "./liaison.ts";
 import { runOneShot } from "./one-shot.ts";
 import { withResumeFallback } from "./resume.ts";
@@ -105,7 +106,7 @@ class Job {
       this.#context.ending();
       await this.#events.flush().catch(() => {});
       await this.#context.checkpoint(this.#events.redactor.value(outcome));
-      if (recovered) await endTree(this.#site.mark);
+      if (recovered) await Promise.all([endTree(this.#site.mark), haltSessions(this.#site.home, this.#site.issueId)]);
       if (recovered && away) await Promise.all([this.#agentRoom.dropIfBehind(input.head), away.chooseSandbox()]);
       await this.#prove(outcome, (latest) => {
         proof = latest;
@@ -136,27 +137,29 @@ class Job {
     );
     if (missing)
       throw new BulldogError("variable_missing", `The value of ${missing} is missing. ${away?.advice ?? SET_IN_SHELL}`);
+    const isHosted = harness.loadProvider !== undefined;
     let { brief } = session.envelope;
     await away?.arrive(home, signal);
     const [driver] = await Promise.all([
-      mode === "native" && harness.loadDriver(),
-      untilRoom(home.root, signal, () =>
-        this.#agentRoom.prepare(head, async ({ command }, place) => {
-          this.#events.phase("setup_running");
-          const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
-          this.#events.emit({
-            eventType: "item.completed",
-            itemId: "setup",
-            payload: { kind: "setup", command, ...outcome },
-          });
-          if (outcome.status === "unavailable")
-            throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
-          if (outcome.status !== "passed") {
-            brief += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${this.#events.redactor.text(outcome.output)}`;
-          }
-          return outcome;
-        }),
-      ),
+      isHosted ? hostedDriver(home, session) : mode === "native" && harness.loadDriver(),
+      isHosted ||
+        untilRoom(home.root, signal, () =>
+          this.#agentRoom.prepare(head, async ({ command }, place) => {
+            this.#events.phase("setup_running");
+            const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
+            this.#events.emit({
+              eventType: "item.completed",
+              itemId: "setup",
+              payload: { kind: "setup", command, ...outcome },
+            });
+            if (outcome.status === "unavailable")
+              throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
+            if (outcome.status !== "passed") {
+              brief += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${this.#events.redactor.text(outcome.output)}`;
+            }
+            return outcome;
+          }),
+        ),
     ]);
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const launch = {
@@ -173,9 +176,9 @@ class Job {
       return runOneShot(spec.agent.command, inHome.place, prompt, this.#events, signal).finally(leave);
     }
     const { backend, preface } = await equip(driver, launch, this.#site, this.#events.redactor);
-    const news = await untilRoom(home.root, signal, () =>
-      this.#agentRoom.absorb(this.#context.input.contributions ?? []),
-    );
+    const news = isHosted
+      ? []
+      : await untilRoom(home.root, signal, () => this.#agentRoom.absorb(this.#context.input.contributions ?? []));
     const update = [...news, session.envelope.update].filter(Boolean).join("\n\n") || null;
     const reasoning = session.envelope.update === null ? spec.reasoning : undefined;
     const input = { ...session, reasoning, envelope: { update, brief: [...preface, brief].join("\n\n") } };
@@ -183,7 +186,7 @@ class Job {
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
     const conversation = new Session(withResumeFallback(watchForStalls(backend)), input, {
       ...around,
-      folders: this.#agentRoom.folders,
+      folders: isHosted ? undefined : this.#agentRoom.folders,
     });
     // Any sooner, the checks would slow the harness's own start.
     void conversation.heard.then(() => void this.#checkBase());
@@ -227,7 +230,7 @@ class Job {
 /** A harness says only that it was refused, so a login failure gains the way to log in. */
 function withLoginAdvice(outcome: RunOutcome, harness: string): RunOutcome {
   const { failure } = outcome;
-  if (failure?.code !== "provider_login") return outcome;
+  if (failure?.code !== "provider_login" || findHarness(harness).loadProvider) return outcome;
   const advice = homeProfile(harness)
     ? loginFix(harness)
     : "Log in with the agent's own command, or pass its key with --secret";

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import type { Home } from "../host/home.ts";
 import { log } from "../host/log.ts";
 import { endTree } from "../host/processes.ts";
@@ -9,6 +10,7 @@ import { failedCompletion } from "../protocol/port.ts";
 import type { PrpCommand } from "../protocol/prp/command.ts";
 import { type RunInput, runInput } from "../protocol/run-input.ts";
 import { Away } from "./away.ts";
+import { releaseSessions } from "./hosted.ts";
 import { type JobContext, runJob } from "./job.ts";
 import { Link, type LinkOptions } from "./link.ts";
 import { createLinkPort } from "./link-port.ts";
@@ -94,6 +96,12 @@ export class Runner {
     } else if (type === "run.cancel") {
       this.#runs.get(runId)?.abort.abort(cancellation());
       await answer({ status: "completed" }, () => this.#outbox.cancelRun(runId));
+    } else if (type === "session.destroy") {
+      // It is safe to repeat, so it is journaled only once it is done.
+      void Promise.resolve(this.#runs.get(runId)?.settled)
+        .then(() => releaseSessions(this.#home, z.uuid().parse(payload.issueId)))
+        .catch((error) => log("Hosted sessions could not be released", error))
+        .then(() => answer({ status: "completed" }));
     } else {
       await this.#outbox.write(() => this.#outbox.markCommand(commandId, runId, "taken"));
       void this.#perform(runId, command).then(answer);

@@ -7,8 +7,11 @@ const WAYS: Record<WorkMode, string> = {
   ask: "You are answering a question, in a read-only checkout. Your summary is the answer that the user reads.",
 };
 
+const HOSTED =
+  "You are working unattended, in a workspace that the user cannot see. Put the result in your summary, or save it with write_document.";
+
 /** The message that opens an agent's conversation: the task, then how it will be judged. */
-export function brief({ task, mode, checks, protect }: IssueSpec): string {
+export function brief({ task, agent, mode, checks, protect }: IssueSpec): string {
   const judged = [
     "Bulldog will then save your files and run these checks on a clean copy, without anything that git ignores:",
     ...checks.map((check) => `- ${check}`),
@@ -18,7 +21,7 @@ export function brief({ task, mode, checks, protect }: IssueSpec): string {
     task,
     "",
     "---",
-    WAYS[mode],
+    agent.hosted ? HOSTED : WAYS[mode],
     "When you have finished, call paperclip_finish with a summary. If only a person can unblock you, call paperclip_block.",
     ...(checks.length > 0 ? judged : []),
     ...(protect.length > 0 ? [`Leave these paths as they are: ${protect.join(", ")}`] : []),

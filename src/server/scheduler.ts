@@ -1,5 +1,6 @@
 import type { LocalEnvironment } from "../environments/local.ts";
 import { log } from "../host/log.ts";
+import { awaitsRelease } from "../store/commands.ts";
 import { startNextRun } from "../store/dispatch.ts";
 import { noteDelays } from "../store/queue.ts";
 import { countWork } from "../store/runs.ts";
@@ -71,7 +72,7 @@ export class Scheduler {
     const { hub, local } = this.#fleet;
     if (await this.#reconciler.pass()) this.busyAt = Date.now();
     const { running, queued } = await countWork(db);
-    if (running + queued === 0) return hub.sendCommands();
+    if (running + queued === 0 && (hub.isConnected || !(await awaitsRelease(db)))) return hub.sendCommands();
     this.busyAt = Date.now();
     const { runnerIds, connectedIds } = hub;
     const tell = (issueId: string): void => changes.state(issueId);

@@ -1,5 +1,6 @@
+import { sql } from "kysely";
 import type { CommandType, PrpCommand } from "../protocol/prp/command.ts";
-import { type Db, now } from "./tables.ts";
+import { type Db, now, type Row } from "./tables.ts";
 
 /** The caller holds the run's row, or has just made it. */
 export async function queueCommand(tx: Db, runId: string, type: CommandType, payload: object): Promise<void> {
@@ -9,6 +10,30 @@ export async function queueCommand(tx: Db, runId: string, type: CommandType, pay
     .insertInto("commands")
     .values({ ...command, payload_json: JSON.stringify(payload), state: "pending", created_at: now() })
     .execute();
+}
+
+/** Asks each runner that served an ended issue to release its sessions at a hosted provider, if it had any. */
+export async function queueRelease(tx: Db, { id, spec_json }: Row<"issues">): Promise<void> {
+  // Not parsed, so that an issue whose row is damaged can still be cancelled. Inside a string the quotes are escaped.
+  if (!spec_json.includes('"hosted":{')) return;
+  const runs = await tx
+    .selectFrom("runs")
+    .select(["id", "runner_id"])
+    .where("issue_id", "=", id)
+    .orderBy("number")
+    .execute();
+  for (const runId of new Map(runs.map((run) => [run.runner_id, run.id])).values())
+    await queueCommand(tx, runId, "session.destroy", { issueId: id });
+}
+
+const IS_RELEASE = sql<boolean>`commands.type = 'session.destroy' AND commands.state = 'pending'`;
+/** After this a release no longer starts a runner: the one that it is for may be gone for good. */
+const RELEASE_PATIENCE_MS = 600_000;
+
+export async function awaitsRelease(db: Db): Promise<boolean> {
+  const since = new Date(Date.now() - RELEASE_PATIENCE_MS).toISOString();
+  const fresh = db.selectFrom("commands").select("id").where(IS_RELEASE).where("created_at", ">", since);
+  return Boolean(await fresh.executeTakeFirst());
 }
 
 /** A payload that cannot be read goes out empty, so that the runner rejects it and takes those behind it. */
@@ -28,16 +53,16 @@ export interface PendingCommand {
 
 /** The commands that these runners have not answered, in the order they must get them. */
 export async function pendingCommands(db: Db, runnerIds: string[]): Promise<PendingCommand[]> {
-  const rows = await db
+  const theirs = db
     .selectFrom("runs")
     .innerJoin("commands", "commands.run_id", "runs.id")
     .selectAll("commands")
     .select("runs.runner_id")
-    .where("runs.status", "=", "running")
     .where("runs.runner_id", "in", runnerIds)
-    .where("commands.state", "=", "pending")
-    .orderBy("controller_seq")
-    .execute();
+    .orderBy("controller_seq");
+  const ofLiveRuns = theirs.where("runs.status", "=", "running").where("commands.state", "=", "pending");
+  const ofEndedRuns = theirs.where("runs.status", "!=", "running").where(IS_RELEASE);
+  const rows = [...(await ofEndedRuns.execute()), ...(await ofLiveRuns.execute())];
   return rows.map((row) => ({
     runnerId: row.runner_id,
     runId: row.run_id,

@@ -5,7 +5,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import { logActivity } from "./activity.ts";
 import { bindRequest, closeRequests } from "./attention.ts";
 import type { Owned } from "./authority-tables.ts";
-import { queueCommand } from "./commands.ts";
+import { queueCommand, queueRelease } from "./commands.ts";
 import { listBlockers } from "./dependencies.ts";
 import { openInteraction, withdrawInteractions } from "./interactions.ts";
 import { notifyEnd } from "./notices.ts";
@@ -91,6 +91,7 @@ export async function moveIssue(
   if (toStatus && isTerminal(toStatus)) {
     await withdrawInteractions(tx, issue.id, () => true);
     await closeRequests(tx, issue.id, () => true, "superseded");
+    await queueRelease(tx, issue);
     if (toStatus !== issue.status) await notifyEnd(tx, issue, toStatus === "done" ? toStatus : "cancelled");
   }
   const targets: string[] = [];

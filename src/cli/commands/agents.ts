@@ -9,6 +9,7 @@ import { amount, dollars, duration, formatCost } from "../../protocol/units.ts";
 import { type AgentFlags, accountOf, reportsCost, requireCost, reviseAgent } from "../choose-agent.ts";
 import { connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
+import { withSnapshot } from "../hosted.ts";
 import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
 
 const limitFlags = z
@@ -20,13 +21,16 @@ interface ProfileOptions extends CommonOptions, AgentFlags, z.input<typeof limit
   expertise?: string[];
 }
 
-function toProfile(name: string, options: ProfileOptions, old?: AgentProfile): AgentProfile {
+async function toProfile(name: string, options: ProfileOptions, old?: AgentProfile): Promise<AgentProfile> {
   const isLifted = ([key]: [string, unknown]): boolean => options[key as keyof ProfileOptions] === "none";
   const without = (values: object = {}): object =>
     Object.fromEntries(Object.entries(values).filter((each) => !isLifted(each)));
   const profile = parseFlags(agentProfile, {
     name,
-    agent: reviseAgent(options.harness ?? old?.agent.harness ?? "codex", options, old?.agent),
+    agent: await withSnapshot(
+      reviseAgent(options.harness ?? old?.agent.harness ?? "codex", options, old?.agent),
+      options,
+    ),
     expertise: options.expertise ?? old?.expertise,
     env: options.env ?? old?.env,
     secrets: options.secret ?? old?.secrets,
@@ -53,7 +57,14 @@ function render(agents: AgentView[]): string {
   const rows = agents.map((each) => {
     const { name, paused, agent, expertise } = each;
     const state = paused ? "paused" : "active";
-    return [name, state, agent.harness, agent.model ?? "", describeLimits(each), expertise.join(", ")].map(inert);
+    return [
+      name,
+      state,
+      agent.harness,
+      agent.model ?? agent.hosted?.model ?? "",
+      describeLimits(each),
+      expertise.join(", "),
+    ].map(inert);
   });
   return table([
     ["AGENT", "STATE", "HARNESS", "MODEL", "LIMITS", "EXPERTISE"].map(colorsFor(process.stdout).dim),
@@ -68,14 +79,14 @@ export async function add(name: string, options: ProfileOptions): Promise<void> 
   if (error) throw new BulldogError("bad_usage", `"${name}" cannot be an agent's name. ${error.issues[0]?.message}.`);
   if (Object.hasOwn(HARNESSES, name))
     throw new BulldogError("bad_usage", `"${name}" is a harness. Choose another name.`);
-  const profile = toProfile(name, options);
+  const profile = await toProfile(name, options);
   printAgent(options, await (await connect()).addAgent(profile));
 }
 
 export async function set(name: string, options: ProfileOptions): Promise<void> {
   const client = await connect();
   const old = await client.getAgent(name);
-  printAgent(options, await client.replaceAgent(toProfile(old.name, options, old)));
+  printAgent(options, await client.replaceAgent(await toProfile(old.name, options, old)));
 }
 
 export async function ls(options: CommonOptions): Promise<void> {

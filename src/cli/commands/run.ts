@@ -8,6 +8,8 @@ export async function run(task: string | undefined, options: RunOptions): Promis
   const { spec, variables, repository } = await buildRequest(task, options);
   if (spec.mode !== "standard" && spec.checks.length > 0)
     progress(`No check will run: --mode ${spec.mode} changes no file, and ends on the agent's word.`);
+  if (spec.agent.hosted)
+    progress("This agent works in its provider's workspace. It gets none of your files, and no check will run.");
   const { client, workspace } = await placeBase(repository, spec.workspace, !options.from);
   const creating = client.createIssue({
     spec: { ...spec, workspace },

@@ -8,6 +8,7 @@ export function addAgentOptions(command: Command): Command {
     .option("--one-shot <line>", "the command to run in the agent's place while the native setting is off")
     .option("--model <id>", "the model, passed to the harness unchanged")
     .option("--base-url <url>", "a custom endpoint for the model")
+    .option("--hosted <key=value>", "a setting of a hosted agent (repeatable)", collect)
     .option("--env <name>", "pass a variable to the agent and the checks (repeatable)", collect)
     .option("--secret <name>", "the same, and redact its value (repeatable)", collect)
     .option("--instructions <file>", "standing instructions for the agent")

@@ -98,6 +98,7 @@ export const statements: string[] = [
     state text NOT NULL,
     created_at text NOT NULL,
     UNIQUE (run_id, controller_seq))`,
+  "CREATE INDEX commands_releases ON commands (run_id) WHERE type = 'session.destroy' AND state = 'pending'",
   `CREATE TABLE event_sources (
     run_id text NOT NULL REFERENCES runs,
     source_instance_id text NOT NULL,
