@@ -107,7 +107,8 @@ class Job {
       await this.#events.flush().catch(() => {});
       await this.#context.checkpoint(this.#events.redactor.value(outcome));
       if (recovered) await Promise.all([endTree(this.#site.mark), haltSessions(this.#site.home, this.#site.issueId)]);
-      if (recovered && away) await Promise.all([this.#agentRoom.dropIfBehind(input.head), away.chooseSandbox()]);
+      if (recovered && away && !input.spec.agent.hosted)
+        await Promise.all([this.#agentRoom.dropIfBehind(input.head), away.chooseSandbox()]);
       await this.#prove(outcome, (latest) => {
         proof = latest;
       });
@@ -139,7 +140,7 @@ class Job {
       throw new BulldogError("variable_missing", `The value of ${missing} is missing. ${away?.advice ?? SET_IN_SHELL}`);
     const isHosted = harness.loadProvider !== undefined;
     let { brief } = session.envelope;
-    await away?.arrive(home, signal);
+    if (!isHosted) await away?.arrive(home, signal);
     const [driver] = await Promise.all([
       isHosted ? hostedDriver(home, session) : mode === "native" && harness.loadDriver(),
       isHosted ||
@@ -189,7 +190,7 @@ class Job {
       folders: isHosted ? undefined : this.#agentRoom.folders,
     });
     // Any sooner, the checks would slow the harness's own start.
-    void conversation.heard.then(() => void this.#checkBase());
+    if (!isHosted) void conversation.heard.then(() => void this.#checkBase());
     return conversation.run();
   }
 
