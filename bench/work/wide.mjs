@@ -40,7 +40,7 @@ function commandsFor({ loud, wide }) {
     "observed",
     "runners",
     "agent ls",
-    "gc --dry-run",
+    "gc",
   ];
   const onIssue = [
     "show",
@@ -73,11 +73,11 @@ async function timeCommand({ repo, env }, line) {
 /** Each GET route that answers with JSON and needs no more than an issue's or a run's id. */
 async function timeRoutes({ json }, keys) {
   const [{ url }, { token }] = [await json("status"), await json("token")];
-  const ask = (path) => fetch(`${url}${path}`, { headers: { authorization: `Bearer ${token}` } });
+  const ask = (path) => fetch(`${url}/api${path}`, { headers: { authorization: `Bearer ${token}` } });
   const issues = await Promise.all(keys.map((key) => json("show", key)));
   const times = {};
-  for (const [path, { get }] of Object.entries((await (await ask("/api/openapi.json")).json()).paths)) {
-    if (!get?.responses[200].content?.["application/json"]) continue;
+  for (const [path, { get }] of Object.entries((await (await ask("/openapi.json")).json()).paths)) {
+    if (!get?.responses["2XX"].content?.["application/json"]) continue;
     for (const { issueId, runId } of issues) {
       const filled = path.replace("{id}", /runs\/\{id/.test(path) ? runId : issueId);
       if (!(await ask(filled)).ok) continue;
