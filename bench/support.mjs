@@ -8,7 +8,7 @@ import { quote } from "shell-quote";
 import { BulldogClient } from "../dist/client.js";
 import { scriptedAgentCommand } from "../dist/testing.js";
 
-export const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../dist/cli.cjs", import.meta.url));
 
 /** The time of day in milliseconds, finely enough to compare between processes. */
 export const clock = () => performance.timeOrigin + performance.now();

@@ -30,7 +30,7 @@ export function ready({ types = false } = {}) {
     const builtAt = changedAt(output);
     return [...inputs, "package-lock.json"].some((path) => changedAt(path) > builtAt);
   };
-  if (isStale("dist/cli.js", "tsdown.config.mjs", ...sources.filter((path) => !WEB_ONLY.test(path))))
+  if (isStale("dist/cli.cjs", "tsdown.config.mjs", ...sources.filter((path) => !WEB_ONLY.test(path))))
     run("node_modules/.bin/tsdown", "--log-level", "error");
   if (isStale("dist/react/index.js", "scripts/build-web.mjs", ...sources.filter((path) => WEB.test(path))))
     run(process.execPath, "scripts/build-web.mjs");

@@ -4,4 +4,4 @@ import { ready } from "./ready.mjs";
 ready();
 process.chdir(process.env.INIT_CWD ?? ".");
 if (process.argv.length === 2) process.argv.push("demo");
-await import("../dist/cli.js");
+await import("../dist/cli.cjs");

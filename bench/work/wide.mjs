@@ -31,17 +31,7 @@ async function fill({ json, agent, bulldog, home }, { issues, outputs, files }) 
 }
 
 function commandsFor({ loud, wide }) {
-  const general = [
-    "ls",
-    "ls --limit 10000",
-    "status",
-    "usage",
-    "settings",
-    "observed",
-    "runners",
-    "agent ls",
-    "gc",
-  ];
+  const general = ["ls", "ls --limit 10000", "status", "usage", "settings", "observed", "runners", "agent ls", "gc"];
   const onIssue = [
     "show",
     "show --markdown",

@@ -10,10 +10,10 @@ import { findProgram, installFix, nodeFix } from "../drivers/home/survey.ts";
 import { CREDENTIAL_VARIABLES } from "../environments/kinds.ts";
 import { Home } from "../host/home.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
-import { serverSecrets } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../protocol/issue.ts";
 import { isLaunched, isLocal, isStanding } from "../protocol/place.ts";
+import { serverSecrets } from "../protocol/server-secrets.ts";
 import { isRemote } from "./remote.ts";
 
 function splitCommand(line: string): string[] {

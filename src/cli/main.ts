@@ -8,9 +8,7 @@ import { createProgram } from "./program.ts";
 // A reader that went away, or a closed terminal, ends this command and never the work.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => process.exit());
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
+function report(error: unknown): void {
   if (error instanceof CommanderError && error.exitCode === 0) process.exit(0);
   const isUsage = error instanceof CommanderError;
   const { code, message } = isUsage
@@ -22,3 +20,5 @@ try {
     printJson({ ok: false, issues: [{ code, path: (error as { path?: string }).path }] });
   process.exitCode = isUsage ? EXIT.badInput : exitCodeOfError(code);
 }
+
+createProgram().parseAsync().catch(report);

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import envPaths from "env-paths";
@@ -25,6 +24,8 @@ export class Home {
 
   /** Marks the processes of this home's runner, or of one issue, or of one of its runs. */
   mark(...ids: [issueId?: string, runId?: string]): string {
+    // Loaded here, since most commands need no hash.
+    const { createHash } = process.getBuiltinModule("node:crypto");
     return [createHash("sha256").update(this.root).digest("hex").slice(0, 16), ...ids].join(":");
   }
 

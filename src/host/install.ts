@@ -7,7 +7,11 @@ const manifest = createRequire(import.meta.url).resolve("bulldog-runner/package.
 export const PACKAGE_ROOT: string = dirname(manifest);
 export const VERSION: string = JSON.parse(readFileSync(manifest, "utf8")).version;
 
-export const isOlder = (version: string): boolean => version.localeCompare(VERSION, "en", { numeric: true }) < 0;
+/** The usual case comes first, as collation takes several milliseconds to load. */
+export const isOlder = (version: string): boolean =>
+  version !== VERSION && version.localeCompare(VERSION, "en", { numeric: true }) < 0;
+
+export const CLI_PATH: string = join(PACKAGE_ROOT, "dist/cli.cjs");
 
 /** The path of one of Bulldog's own programs. */
 export function programPath(

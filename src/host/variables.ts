@@ -1,8 +1,8 @@
 // Which of the invoking shell's variables reach an agent or a check, and which of their values are secret.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { serverSecrets } from "../protocol/assigned.ts";
 import type { IssueSpec, Variables } from "../protocol/issue.ts";
+import { serverSecrets } from "../protocol/server-secrets.ts";
 import { Redactor } from "./redact.ts";
 
 /** Version managers find their toolchains under HOME unless told, and an agent has a HOME of its own. */

@@ -2,13 +2,12 @@
 // or the repository is left to the command line, in a process that never has the run's token.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { parse } from "shell-quote";
 import * as z from "zod";
 import { BulldogClient } from "../client/client.ts";
 import { Home } from "../host/home.ts";
-import { PACKAGE_ROOT } from "../host/install.ts";
+import { CLI_PATH } from "../host/install.ts";
 import { ensureLocalServer } from "../host/local-server.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
@@ -62,7 +61,7 @@ export class Bulldog {
     args: string[],
     { input = "", onLog }: Partial<{ input: string } & Pick<Execution, "onLog">> = {},
   ): Promise<string> {
-    const child = spawn(process.execPath, [join(PACKAGE_ROOT, "dist/cli.js"), ...args], { env: this.#env });
+    const child = spawn(process.execPath, [CLI_PATH, ...args], { env: this.#env });
     child.stdin.on("error", () => {}).end(input);
     const read = async (stream: "stdout" | "stderr"): Promise<string> => {
       if (!onLog) return text(child[stream]);

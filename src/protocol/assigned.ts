@@ -1,5 +1,6 @@
 // What an operator can assign to an agent beyond its harness and model.
 import * as z from "zod";
+import { REFERENCE } from "./server-secrets.ts";
 
 export const variableName = z
   .string()
@@ -15,9 +16,6 @@ const shared = {
   /** A private Unix socket behind the server. Calls that name the same one never overlap. */
   serialResource: absolutePath.optional(),
 };
-
-/** In a header or a variable's value, `${NAME}` stands for a secret from the invoking shell. */
-const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
 
 export const httpServer = z.strictObject({
   ...shared,
@@ -57,14 +55,3 @@ export const assigned = z.strictObject({
   home: z.union([z.literal("preconfigured"), absolutePath], "Expected preconfigured or an absolute path").optional(),
 });
 export type Assigned = z.infer<typeof assigned>;
-
-/** The variables that only the assigned servers get. Neither the agent nor a check sees them. */
-export function serverSecrets({ mcpServers = [] }: Assigned): string[] {
-  const values = mcpServers.flatMap((server) => Object.values("url" in server ? server.headers : server.env));
-  return values.flatMap((value) => [...value.matchAll(REFERENCE)].map(([, name = ""]) => name));
-}
-
-export function fillSecrets(values: Record<string, string>, secrets: Record<string, string>): Record<string, string> {
-  const fill = (value: string): string => value.replace(REFERENCE, (_, name) => secrets[name] ?? "");
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
-}

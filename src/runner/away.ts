@@ -9,12 +9,12 @@ import type { Home } from "../host/home.ts";
 import { log } from "../host/log.ts";
 import { chooseSandbox } from "../host/sandbox.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../host/variables.ts";
-import { serverSecrets } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { IssueSpec, Variables } from "../protocol/issue.ts";
 import type { Chunk } from "../protocol/parcel.ts";
 import { isLaunched } from "../protocol/place.ts";
 import type { RunInput } from "../protocol/run-input.ts";
+import { serverSecrets } from "../protocol/server-secrets.ts";
 import { holds, listHoldings, pack, shallowCommits, toChunks, unpack } from "../workspace/parcel.ts";
 import type { Link } from "./link.ts";
 

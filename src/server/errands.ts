@@ -6,7 +6,7 @@ import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Home } from "../host/home.ts";
-import { PACKAGE_ROOT } from "../host/install.ts";
+import { CLI_PATH } from "../host/install.ts";
 import type { Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { BULLDOG_IDENTITY, Git } from "../workspace/git.ts";
@@ -30,7 +30,7 @@ export function runCli<T>(
     timeout: ERRAND_TIMEOUT_MS,
     maxBuffer: 64 * 1024 * 1024,
   };
-  const line = [join(PACKAGE_ROOT, "dist/cli.js"), command, "--json", ...args];
+  const line = [CLI_PATH, command, "--json", ...args];
   return new Promise((resolve, reject) => {
     const child = execFile(process.execPath, line, options, (cause, stdout, stderr) => {
       const lines = stderr.split("\n").filter(Boolean);

@@ -34,7 +34,7 @@ it("lets a browser in once, for a while, and only from the console's own origin"
     code: "forbidden",
   });
 
-  const page = await fetch(`${url}/assets/..%2F..%2Fcli.js`);
+  const page = await fetch(`${url}/assets/..%2F..%2Fcli.cjs`);
   expect(await page.text()).toContain("<title>Bulldog</title>");
   expect(page.headers.get("content-security-policy")).toMatch(
     /^default-src 'none';(?!.*unsafe).*frame-ancestors 'none'/,

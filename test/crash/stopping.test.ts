@@ -134,7 +134,7 @@ test("a newer CLI replaces the server at once, and the runner once its run has e
   cpSync(join(PACKAGE_ROOT, "dist"), join(old, "dist"), { recursive: true });
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(old, "node_modules"));
   writeFileSync(join(old, "package.json"), JSON.stringify({ ...manifest, version: "0.0.1" }));
-  world.cli = join(old, "dist/cli.js");
+  world.cli = join(old, "dist/cli.cjs");
   const first = await detach(world, [[...pause("a"), ...FIX]], [...CHECK, "--sandbox", "off"]);
   await first.reached("a");
 

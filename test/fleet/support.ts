@@ -10,7 +10,7 @@ export function otherRelease(folder, version) {
   cpSync(join(PACKAGE_ROOT, "dist"), join(folder, "dist"), { recursive: true });
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(folder, "node_modules"));
   writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest, version }));
-  return join(folder, "dist/cli.js");
+  return join(folder, "dist/cli.cjs");
 }
 
 export const probe = (url, name) =>

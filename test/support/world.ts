@@ -39,7 +39,7 @@ export class World {
   repo = join(this.root, "my répo");
   home = join(this.root, "state");
   env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: join(this.root, "user"), BULLDOG_HOME: this.home };
-  cli = join(PACKAGE_ROOT, "dist/cli.js");
+  cli = join(PACKAGE_ROOT, "dist/cli.cjs");
   #children = [];
 
   /** `files` null leaves the repository without a commit. */

@@ -11,9 +11,10 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { VERSION } from "../../host/install.ts";
 import type { Redactor } from "../../host/redact.ts";
-import { fillSecrets, type McpServer } from "../../protocol/assigned.ts";
+import type { McpServer } from "../../protocol/assigned.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import type { Variables } from "../../protocol/issue.ts";
+import { fillSecrets } from "../../protocol/server-secrets.ts";
 import type { RelayedTool } from "../tool-bridge.ts";
 import { markerOf, takeTurn } from "./serial.ts";
 import { type LocalTransport, localTransport } from "./stdio.ts";

@@ -5,8 +5,9 @@ import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type Child, launch, Tail } from "../../host/launch.ts";
 import { readLines } from "../../host/lines.ts";
-import { fillSecrets, type StdioServer } from "../../protocol/assigned.ts";
+import type { StdioServer } from "../../protocol/assigned.ts";
 import type { Variables } from "../../protocol/issue.ts";
+import { fillSecrets } from "../../protocol/server-secrets.ts";
 
 export interface LocalTransport extends Transport {
   errors?: Tail;

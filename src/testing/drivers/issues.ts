@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "shell-quote";
-import { PACKAGE_ROOT } from "../../host/install.ts";
+import { CLI_PATH } from "../../host/install.ts";
 import { REPLY_USAGE, type Reply } from "../scripted-model.ts";
 import type { Rig } from "./rig.ts";
 
@@ -24,8 +24,7 @@ async function runIssue(rig: Rig, values: number[]): Promise<void> {
     new Promise((resolve) => {
       execFile(program, args, { cwd: rig.cwd, env }, (_, stdout, stderr) => resolve({ stdout, stderr }));
     });
-  const bulldog = (...args: string[]): ReturnType<typeof exec> =>
-    exec(process.execPath, join(PACKAGE_ROOT, "dist/cli.js"), ...args, "--json");
+  const bulldog = (...args: string[]): ReturnType<typeof exec> => exec(process.execPath, CLI_PATH, ...args, "--json");
   writeFileSync(join(rig.cwd, "answer"), "0\n");
   await exec("git", "init");
   await exec("git", "add", ".");
