@@ -8,7 +8,7 @@ import { answerCommand, pendingRequests } from "../protocol/requests.ts";
 import { needsPerson } from "../protocol/spend.ts";
 import { clip, count, nameSome } from "../protocol/text.ts";
 import { formatCost } from "../protocol/units.ts";
-import type { IssueView } from "../protocol/views.ts";
+import { type IssueView, sandboxOf } from "../protocol/views.ts";
 import {
   BASES,
   describeAxes,
@@ -135,14 +135,15 @@ function changes({ summary, verdict, oneShotProof }: IssueView): string[] {
   ];
 }
 
-function spend({ summary: { attempts, usage }, spec }: IssueView): string {
+function spend(issue: IssueView): string {
+  const { attempts, usage } = issue.summary;
   const tokens = usage.inputTokens + usage.outputTokens;
   return [
     count(attempts, "attempt"),
     ...(tokens > 0 ? [count(tokens, "token")] : []),
     ...(tokens > 0 || usage.costUsd !== null ? [formatCost(usage.costUsd)] : []),
-    ...(spec.sandbox === "off" ? ["no sandbox"] : []),
-    ...(spec.sandbox === "isolated" ? ["in an environment marked as isolated"] : []),
+    ...(sandboxOf(issue) === "off" ? ["no sandbox"] : []),
+    ...(sandboxOf(issue) === "isolated" ? ["in an environment marked as isolated"] : []),
   ].join(", ");
 }
 

@@ -41,6 +41,8 @@ export const proof = z.strictObject({
   changedSubmodules: z.array(z.string()),
   secretPaths: z.array(z.string()),
   receipts: z.array(receipt),
+  /** From a runner on another host, which alone knows it: no sandbox could start there, and its mark stood in. */
+  isIsolated: z.literal(true).optional(),
 });
 export type Proof = z.infer<typeof proof>;
 

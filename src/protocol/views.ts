@@ -106,6 +106,11 @@ export interface Verdict {
   proof: Proof | null;
 }
 
+/** How the latest work was confined. */
+export function sandboxOf({ spec, verdict, oneShotProof }: IssueView): IssueSpec["sandbox"] {
+  return (oneShotProof ?? verdict?.proof)?.isIsolated ? "isolated" : spec.sandbox;
+}
+
 export interface WorkProduct {
   id: string;
   kind: string;

@@ -110,7 +110,7 @@ class Job {
       if (recovered && away && !input.spec.agent.hosted)
         await Promise.all([this.#agentRoom.dropIfBehind(input.head), away.chooseSandbox()]);
       await this.#prove(outcome, (latest) => {
-        proof = latest;
+        proof = away?.spec.sandbox === "isolated" ? { ...latest, isIsolated: true } : latest;
       });
       return { ...outcome, proof };
     } catch (error) {

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { IssueView, Verdict as VerdictView } from "../../client/index.ts";
 import { CheckOutput, plain } from "../../client/react/index.ts";
 import { clip, count, nameSome } from "../../protocol/text.ts";
+import { sandboxOf } from "../../protocol/views.ts";
 import { describeDecision, spaced } from "../../protocol/wording.ts";
 import { compact, dollars, Facts, Status } from "../ui.tsx";
 import { NextStep, proofOf } from "./next-step.tsx";
@@ -31,7 +32,7 @@ export function Summary({ issue }: { issue: IssueView }): ReactNode {
           ["Attempts", `${summary.attempts} (${spec.limits.attempts} to a set)`],
           ["Tokens", `${compact(tokens)} of ${compact(spec.limits.maxTokens)}`],
           ["Cost", costUsd === null ? "not reported" : dollars(costUsd)],
-          ["Sandbox", spec.sandbox],
+          ["Sandbox", sandboxOf(issue)],
           ["Mode", summary.resolvedMode],
         ]}
       />
