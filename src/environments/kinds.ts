@@ -10,6 +10,10 @@ interface Registration {
 /** Every kind that `bulldog env add` takes. Each loads on use. */
 export const KINDS: Record<string, Registration> = {
   ssh: { variables: ["PATH", "HOME", "SSH_AUTH_SOCK", "KRB5CCNAME"], load: async () => (await import("./ssh.ts")).ssh },
+  daytona: {
+    variables: ["DAYTONA_API_KEY", "DAYTONA_API_URL", "DAYTONA_TARGET"],
+    load: async () => (await import("./daytona.ts")).daytona,
+  },
 };
 
 export const CREDENTIAL_VARIABLES: string[] = Object.values(KINDS).flatMap(({ variables }) => variables);

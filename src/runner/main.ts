@@ -1,4 +1,5 @@
 // The local runner process. The server starts it, and it outlives a restart of the server.
+import type { Duplex } from "node:stream";
 import { becomeDaemon } from "../host/become-daemon.ts";
 import { announceDaemon, lastDaemon } from "../host/daemon.ts";
 import { Home } from "../host/home.ts";
@@ -22,10 +23,18 @@ function stop(): void {
   void runner.stop().finally(() => process.exit(0));
 }
 
+/** Behind an ingress the tunnel is the only way in, and the runner never dials out. */
+async function listen(socket: string): Promise<() => Promise<Duplex>> {
+  const { BULLDOG_LINK_PORT: port, BULLDOG_LINK_KEY_FILE: keyFile } = process.env;
+  if (!keyFile) return (await import("./inlet.ts")).listenInHome(socket);
+  const { listenForServer, takeKey } = await import("./listen.ts");
+  return listenForServer(Number(port), takeKey(keyFile));
+}
+
 // The local runner has no time to describe its host, which the CLI can do itself.
 const socket = process.env.BULLDOG_LINK_SOCKET;
 const dialledIn = socket && {
-  accept: await (await import("./inlet.ts")).listenInHome(socket),
+  accept: await listen(socket),
   profile: { facts: await (await import("./facts.ts")).describeHost(home) },
 };
 

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
 import { enterTunnel, tunnelEnd } from "../../src/host/tunnel.ts";
 import { listenForServer } from "../../src/runner/listen.ts";
-import { freePort } from "../support/ports.ts";
+import { freePort } from "../support/postgres.mjs";
 
 const [KEY, OTHER] = ["k", "o"].map((letter) => letter.repeat(43));
 
