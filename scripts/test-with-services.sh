@@ -16,6 +16,10 @@ if [ -z "${BULLDOG_TEST_HARNESSES:-}" ]; then
     BULLDOG_TEST_ACTIONLINT=$PWD/.cache/actionlint/bin/actionlint
   fi
   export BULLDOG_TEST_ACTIONLINT
+  if [ $# = 0 ] || [[ $* = *deploy* ]]; then
+    export BULLDOG_TEST_KUBERNETES=$PWD/.cache/kubernetes/bin
+    bash scripts/install-kubernetes.sh "$PWD/.cache/kubernetes"
+  fi
   # This suite needs the npm registry, so it runs before the network goes.
   [ $# != 0 ] || BULLDOG_TEST_INSTALL=1 npx vitest run test/install
   if unshare --net true 2>/dev/null; then

@@ -8,6 +8,7 @@ export const HARNESSES = process.env.BULLDOG_TEST_HARNESSES;
 export const SSHD = process.env.BULLDOG_TEST_SSHD;
 export const PAPERCLIP = process.env.BULLDOG_TEST_PAPERCLIP;
 export const ACTIONLINT = process.env.BULLDOG_TEST_ACTIONLINT;
+export const KUBERNETES = process.env.BULLDOG_TEST_KUBERNETES;
 export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
 
 /** Whole matrices, where CI runs a case or two of each. */
@@ -22,6 +23,7 @@ export const SKIPPED = [
   !POSTGRES && "PostgreSQL (npm run test:full)",
   !SSHD && "SSH with a real sshd (npm run test:full)",
   !HARNESSES && "real harness binaries (npm run test:full)",
+  !KUBERNETES && "Kubernetes and Compose (npm run test:full)",
   !INSTALL && "installing the package (npm run test:full, in a pass of its own)",
   !ACTIONLINT && "the GitHub Actions recipe (npm run test:full)",
   !PAPERCLIP && "a real Paperclip (npm run test:paperclip)",
