@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { parse } from "shell-quote";
 import * as z from "zod";
 import { BulldogClient } from "../client/client.ts";
+import { liveDaemon } from "../host/daemon.ts";
 import { Home } from "../host/home.ts";
 import { CLI_PATH } from "../host/install.ts";
 import { ensureLocalServer } from "../host/local-server.ts";
@@ -53,6 +54,8 @@ export class Bulldog {
 
   /** Ask again for each use, since the server may have gone idle and exited. */
   async client(): Promise<BulldogClient> {
+    // The command line starts it, so that it has the same settings whoever needs it first.
+    if (!liveDaemon(this.home, "server")) await this.cli(["ls", "--limit=1"]);
     return new BulldogClient(await ensureLocalServer(this.home));
   }
 

@@ -73,12 +73,15 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
   });
 
   /** Assigns a new issue to a new agent. */
-  async function assign(script, flags) {
+  async function assign(script, flags, inProject = false) {
     const world = new World();
     const agent = { name: crypto.randomUUID(), adapterType: "bulldog", adapterConfig: configFor(world, script, flags) };
+    const project = { name: agent.name, workspace: { name: "main", cwd: world.repo } };
+    const projectId = inProject ? (await api(`/companies/${companyId}/projects`, project)).id : undefined;
+    if (inProject) delete agent.adapterConfig.cwd;
     const assigneeAgentId = (await api(`/companies/${companyId}/agents`, agent)).id;
     const issue = { title: "Make add add", description: "It subtracts.", status: "todo", allowDuplicate: true };
-    const at = `/issues/${(await api(`/companies/${companyId}/issues`, { ...issue, assigneeAgentId })).id}`;
+    const at = `/issues/${(await api(`/companies/${companyId}/issues`, { ...issue, assigneeAgentId, projectId })).id}`;
     const runs = async () =>
       Promise.all((await api(`${at}/runs`)).reverse().map(({ runId }) => api(`/heartbeat-runs/${runId}`)));
     const logOf = async ({ id }) => (await api(`/heartbeat-runs/${id}/log`)).content;
@@ -115,12 +118,25 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     };
   }
 
+  it("shows its settings, and tests the machine", async () => {
+    expect((await api("/adapters/bulldog/config-schema")).fields.map(({ key }) => key)).toContain("checks");
+    const adapterConfig = configFor(new World(), []);
+    const { checks } = await api(`/companies/${companyId}/adapters/bulldog/test-environment`, { adapterConfig });
+    expect(checks).toContainEqual(
+      expect.objectContaining({ code: "bulldog_doctor", detail: expect.stringMatching(/git +ok/) }),
+    );
+  });
+
   it("is done after a repair, with the log, the usage and the evidence", async () => {
     const spy = { run: "env; cat /proc/*/environ" };
-    const { world, reaches, comments, logOf, work } = await assign([
-      [spy, { usage: { inputTokens: 700, outputTokens: 30 } }, ...WRONG],
-      [{ say: "Second try." }, ...FIX],
-    ]);
+    const { world, reaches, comments, logOf, work } = await assign(
+      [
+        [spy, { usage: { inputTokens: 700, outputTokens: 30 } }, ...WRONG],
+        [{ say: "Second try." }, ...FIX],
+      ],
+      [],
+      true,
+    );
     const [run] = await reaches("done", "succeeded");
     expect(await comments()).toMatch(
       /Bulldog: done, verified.*failed before the work.*passed on the result.*2 attempts/s,
@@ -143,8 +159,11 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     expect((await work()).prompts).toContain("Use a plus sign.");
   });
 
-  it("relays a cancel, and keeps the work", async () => {
-    const { world, runs, shows, work } = await assign([[FIX[0], { say: "Half way.\n" }, { waitFor: "never" }]]);
+  it("relays a cancel, keeps the work, and goes on after a comment", async () => {
+    const { world, at, reaches, runs, shows, work } = await assign([
+      [FIX[0], { say: "Half way.\n" }, { waitFor: "never" }],
+      FIX,
+    ]);
     await shows("Half way.");
     const cancelled = await api(`/heartbeat-runs/${(await runs())[0].id}/cancel`, {});
     expect(cancelled).toMatchObject({
@@ -154,6 +173,8 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     const { issueStatusAfter, branch } = await work();
     expect(issueStatusAfter).toBe("cancelled");
     expect(`${world.git("show", `${branch}:add.js`)}\n`).toBe(FIXED);
+    await api(`${at}/comments`, { body: "Go on." });
+    await reaches("done", "cancelled", "succeeded");
   });
 
   it("relays a question and its answer, and then a review", async () => {
