@@ -1,12 +1,14 @@
 // The only file that names the SQLite binding.
+import { pathToFileURL } from "node:url";
 import Database from "libsql";
 import type { SqliteConnection, SqliteStatement } from "../protocol/sqlite.ts";
 
 const MAX_CACHED_STATEMENTS = 512;
 
 /** Opens a database whose commits are on disk before they return. */
-export function openSqlite(path: string): SqliteConnection {
-  const db = new Database(path);
+export function openSqlite(path: string, { readOnly = false } = {}): SqliteConnection {
+  // The binding ignores its own `readonly` option.
+  const db = new Database(readOnly ? `${pathToFileURL(path)}?mode=ro` : path);
   db.exec("PRAGMA busy_timeout=5000; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON");
   const cache = new Map<string, SqliteStatement>();
   return {

@@ -6,9 +6,9 @@ import { getRequestListener } from "@hono/node-server";
 import type { Home } from "../host/home.ts";
 import { VERSION } from "../host/install.ts";
 import { withProbes } from "../host/probes.ts";
-import { BulldogError, toFailure } from "../protocol/errors.ts";
+import { BulldogError } from "../protocol/errors.ts";
 import type { ServerStatus } from "../protocol/views.ts";
-import { openDatabase } from "../store/database.ts";
+import { openTeamDatabase } from "../store/database.ts";
 import { ensureDefaultCompany } from "../store/issues.ts";
 import { appliedMigrations } from "../store/migrate.ts";
 import { countWork } from "../store/runs.ts";
@@ -35,14 +35,6 @@ export interface Replica {
   stop(): Promise<void>;
 }
 
-function explain(cause: unknown): never {
-  if (cause instanceof BulldogError) throw cause;
-  const why = toFailure(Object(cause).errors?.[0] ?? cause).message;
-  throw new BulldogError("server_start_failed", `The database cannot be opened: ${why}. Check --database-url.`, {
-    cause,
-  });
-}
-
 async function watchDatabase(db: Db, health: { isUp: boolean }): Promise<never> {
   for (; ; await sleep(CHECK_MS)) {
     health.isUp = await appliedMigrations(db).then(
@@ -53,7 +45,7 @@ async function watchDatabase(db: Db, health: { isUp: boolean }): Promise<never> 
 }
 
 export async function startReplica(home: Home, databaseUrl: string, exposure: Exposure): Promise<Replica> {
-  const db = await openDatabase({ url: databaseUrl }).catch(explain);
+  const db = await openTeamDatabase(databaseUrl);
   const context = { db, home, changes: new Changes(), isTeam: true };
   const hub = new RunnerHub(context);
   const status = async (companyId: string): Promise<ServerStatus> => ({

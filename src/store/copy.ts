@@ -3,14 +3,15 @@ import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
 import { nameSome } from "../protocol/text.ts";
+import { ensureAgent } from "./agents.ts";
 import { revokeLease } from "./runners.ts";
 import type { Db, Row } from "./tables.ts";
 import { findCompany } from "./tokens.ts";
 
 const BATCH_CHARACTERS = 2_000_000;
 
-/** These describe one installation's processes, and would be wrong in another. */
-const NOT_HISTORY = ["schema_version", "claims", "tickets", "browser_sessions"];
+/** These describe one installation and its machines, and would be wrong in another. */
+const NOT_HISTORY = ["schema_version", "claims", "tickets", "browser_sessions", "environments"];
 
 const LIVE_WORK = `SELECT key FROM issues WHERE checkout_run_id IS NOT NULL
   OR id IN (SELECT issue_id FROM wakes WHERE state = 'queued' UNION SELECT issue_id FROM runs WHERE status = 'running')`;
@@ -23,7 +24,7 @@ const column = <T = string>(source: SqliteConnection, query: string, ...paramete
 
 /** Each table comes after those that it refers to. */
 function tablesOf(source: SqliteConnection): string[] {
-  const [seen, ordered] = [new Set([...NOT_HISTORY, "companies"]), [] as string[]];
+  const [seen, ordered] = [new Set([...NOT_HISTORY, "companies", "agents"]), [] as string[]];
   const visit = (table: string): void => {
     if (seen.has(table)) return;
     seen.add(table);
@@ -62,6 +63,19 @@ async function copyCompanies(source: SqliteConnection, tx: Db, defaultAs: string
   return ids;
 }
 
+/** An agent's id comes from its company's and its spec, so the target may have it already, or know it by another. */
+async function copyAgents(source: SqliteConnection, tx: Db, ids: Map<string, string>): Promise<void> {
+  for (const { id, company_id, spec_json } of source.prepare("SELECT * FROM agents").all([]) as Row<"agents">[])
+    ids.set(id, await ensureAgent(tx, ids.get(company_id) as string, JSON.parse(spec_json)));
+}
+
+/** A column that a table lacks stays undefined, and so is left out. */
+function translate(row: Partial<Row<"issues">>, ids: Map<string, string>): string {
+  const moved = (id = ""): string | undefined => ids.get(id);
+  const lane_json = row.lane_json?.replace(/agent-[0-9a-f]{24}/g, (id) => moved(id) ?? id);
+  return JSON.stringify({ ...row, company_id: moved(row.company_id), agent_id: moved(row.agent_id), lane_json });
+}
+
 /** Rows go in the order in which they were made, so one that refers to another of its table follows it. */
 async function copyTable(source: SqliteConnection, tx: Db, table: string, ids: Map<string, string>): Promise<number> {
   let [batch, characters, copied] = [[] as string[], 0, 0];
@@ -71,7 +85,7 @@ async function copyTable(source: SqliteConnection, tx: Db, table: string, ids: M
     [batch, characters, copied] = [[], 0, copied + batch.length];
   };
   for (const row of source.prepare(`SELECT * FROM "${table}" ORDER BY rowid`).iterate([])) {
-    const json = JSON.stringify({ ...(row as object), company_id: ids.get((row as Row<"issues">).company_id) });
+    const json = translate(row as object, ids);
     batch.push(json);
     characters += json.length;
     if (characters >= BATCH_CHARACTERS) await send();
@@ -86,11 +100,23 @@ function explainClash(cause: { code?: string; table?: string; detail?: string })
   throw new BulldogError("wrong_state", message, { cause });
 }
 
+/** An issue that was copied, with its company in the target and the commits of its work. */
+export interface CopiedWork {
+  key: string;
+  companyId: string;
+  storeId: string;
+  base: string;
+  head: string | null;
+}
+
+const WORK = `SELECT key, company_id AS companyId, head_commit AS head,
+  spec_json ->> '$.workspace.storeId' AS storeId, spec_json ->> '$.workspace.base' AS base FROM issues`;
+
 export interface CopyOptions {
   /** The company that takes the history of the source's default one. */
   company: string;
   /** Runs last, inside the transaction, for what the source keeps outside its database. */
-  alongside(tx: Db, issueIds: string[]): Promise<void>;
+  alongside(tx: Db, work: CopiedWork[]): Promise<void>;
 }
 
 /** Reads one state of the source, and writes all of it or none. Resolves with the number of rows of each table. */
@@ -99,15 +125,22 @@ export async function copyHistory(
   target: Db,
   { company, alongside }: CopyOptions,
 ): Promise<Record<string, number>> {
-  for (const statement of ["PRAGMA query_only=ON", "BEGIN"]) source.prepare(statement).run([]);
+  source.prepare("BEGIN").run([]);
   await requireCopyable(source, target);
   const copy = async (tx: Db): Promise<Record<string, number>> => {
+    // Git may pack a large repository for minutes.
+    await sql`SET LOCAL idle_in_transaction_session_timeout = 0`.execute(tx);
     const ids = await copyCompanies(source, tx, company);
-    const rows: Record<string, number> = { companies: ids.size };
+    await copyAgents(source, tx, ids);
+    const rows: Record<string, number> = {};
     for (const table of tablesOf(source)) rows[table] = await copyTable(source, tx, table, ids);
     // The local runner's rows are history too, but its lease must not admit it to the team.
     for (const id of column(source, "SELECT id FROM runners")) await revokeLease(tx, id);
-    await alongside(tx, column(source, "SELECT id FROM issues"));
+    const work = source.prepare(WORK).all([]) as CopiedWork[];
+    await alongside(
+      tx,
+      work.map((each) => ({ ...each, companyId: ids.get(each.companyId) as string })),
+    );
     return rows;
   };
   return target.transaction().execute(copy).catch(explainClash);

@@ -1,4 +1,5 @@
 import { type Dialect, Kysely, PostgresDialect, SqliteDialect } from "kysely";
+import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
 import { migrate } from "./migrate.ts";
 import type { Db, Tables } from "./tables.ts";
@@ -32,4 +33,17 @@ export async function openDatabase(source: DatabaseSource): Promise<Db> {
     throw error;
   });
   return db;
+}
+
+/** Opens the database that `--database-url` names. */
+export async function openTeamDatabase(url: string): Promise<Db> {
+  if (!/^postgres(ql)?:\/\//.test(url))
+    throw new BulldogError("bad_usage", "A team server needs PostgreSQL. Give --database-url postgres://….");
+  return openDatabase({ url }).catch((cause) => {
+    if (cause instanceof BulldogError) throw cause;
+    const why = toFailure(Object(cause).errors?.[0] ?? cause).message;
+    throw new BulldogError("server_start_failed", `The database cannot be opened: ${why}. Check --database-url.`, {
+      cause,
+    });
+  });
 }

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { ROUTES } from "../../src/server/api/app.ts";
 import { createCompany } from "../../src/store/tokens.ts";
-import { ENGINES, sampleSpec } from "../support/databases.ts";
+import { COMMIT, ENGINES, sampleSpec } from "../support/databases.ts";
 import { Desk } from "../support/desk.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { dump, fillHistory, replicaOf, tokenFor } from "./support.ts";
@@ -14,6 +14,9 @@ const profile = { name: "night", agent: sampleSpec().agent };
 const INPUTS = {
   "get /issues/:id/document": "?key=plan",
   "get /issues/:id/deliverable": "?deliverableId=none",
+  "get /objects": "?storeId=00",
+  "post /objects": { storeId: "00", chunk: { parcel: crypto.randomUUID(), n: 0, data: "", isLast: false } },
+  "post /issues/:id/objects": { wants: [COMMIT], holdings: { commits: [], shallow: [] } },
   "post /issues": issue(),
   "post /races": { entrants: [issue(), issue()] },
   "post /issues/:id/say": { text: "Hello" },
@@ -140,6 +143,7 @@ describe.each(ENGINES)("two companies on %s", (engine) => {
     expect(await admitted(runner, 403)).toEqual([]);
     const writes = ROUTES.filter(({ method, path }) => method === "post" || /^\/(tokens|companies)/.test(path));
     expect(await admitted(viewer, 403, writes)).toEqual([
+      "post /issues/:id/objects",
       "post /browser-codes",
       "post /browser-tokens",
       "post /browser-session/end",

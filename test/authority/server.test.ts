@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { createApp } from "../../src/server/api/app.ts";
 import { ownedBy } from "../../src/store/rows.ts";
+import { createCompany } from "../../src/store/tokens.ts";
 import { addWorkProduct } from "../../src/store/work-products.ts";
 import { ENGINES } from "../support/databases.ts";
 import { asks, completionOf, Desk, HOUR, proofOf, reportOf } from "../support/desk.ts";
@@ -218,8 +220,7 @@ describe.each(ENGINES)("status authority on %s", (engine) => {
     );
     expect((await desk.act(id, "status-decisions", { toStatus: "done" })).http).toBe(404);
 
-    await desk.db.updateTable("companies").set({ name: "other" }).execute();
-    await desk.restart();
+    desk.app = createApp({ ...desk.context, companyId: (await createCompany(desk.db, "other")).id }, "token");
     expect((await read(id)).map(({ http }) => http)).toEqual([404, 404, 404, 404]);
   });
 });

@@ -213,7 +213,8 @@ export class Desk {
       }
       return this.db.transaction().execute(work);
     };
-    const get = (db, name) => (name === "transaction" ? () => ({ execute }) : (db[name]?.bind?.(db) ?? db[name]));
+    const own = (db, name) => (name === "fn" ? db.fn : (db[name]?.bind?.(db) ?? db[name]));
+    const get = (db, name) => (name === "transaction" ? () => ({ execute }) : own(db, name));
     await this.reconcile({ ...this.context, db: new Proxy(this.db, { get }) });
   }
 }

@@ -14,12 +14,12 @@ type Keeper = Pick<AccessClient, "createCompany" | "listCompanies" | "createToke
 async function ask<T>(command: Command, work: (keeper: Keeper) => Promise<T>): Promise<T> {
   const url = command.opts<Options>().databaseUrl;
   if (!url || (isRemote() && command.getOptionValueSource("databaseUrl") === "env")) return work(await connect());
-  const [{ openDatabase }, { ensureDefaultCompany }, store] = await Promise.all([
+  const [{ openTeamDatabase }, { ensureDefaultCompany }, store] = await Promise.all([
     import("../../store/database.ts"),
     import("../../store/issues.ts"),
     import("../../store/tokens.ts"),
   ]);
-  const db = await openDatabase({ url });
+  const db = await openTeamDatabase(url);
   const idOf = async (company = "default"): Promise<string> => (await store.findCompany(db, company)).id;
   try {
     await ensureDefaultCompany(db);

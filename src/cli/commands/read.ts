@@ -5,6 +5,7 @@ import type { StoredEvent } from "../../protocol/prp/event.ts";
 import { cursorAfter } from "../../protocol/views.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, colorsFor, inert, jsonLine, print, printJson, writeTo } from "../output.ts";
+import { isRemote } from "../remote.ts";
 import { Transcript } from "../transcript.ts";
 import { conclude, printVerdict, watch } from "../watch.ts";
 
@@ -34,7 +35,10 @@ export async function logs(
   const transcript = new Transcript(colorsFor(process.stdout));
   const onEvents = (events: StoredEvent[]): Promise<void> =>
     writeTo(process.stdout, json ? jsonLines(events) : transcript.render(events));
-  await watch(await connect(), name, { after, onEvents, until: follow ? undefined : () => true });
+  const client = await connect();
+  // A stream tries again for ever, so a wrong address must show first.
+  if (isRemote()) await client.status();
+  await watch(client, name, { after, onEvents, until: follow ? undefined : () => true });
   await writeTo(process.stdout, transcript.endLine());
 }
 

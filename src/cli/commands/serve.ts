@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Home } from "../../host/home.ts";
 import { log } from "../../host/log.ts";
-import { BulldogError, toFailure } from "../../protocol/errors.ts";
+import { toFailure } from "../../protocol/errors.ts";
 import { type ExposureFlags, resolveExposure } from "../../server/listen.ts";
 import { startReplica } from "../../server/team.ts";
 import { type CommonOptions, print } from "../output.ts";
@@ -10,8 +10,6 @@ const STOP_DEADLINE_MS = 10_000;
 
 export async function serve(options: CommonOptions & ExposureFlags & { databaseUrl?: string }): Promise<void> {
   const { databaseUrl = "" } = options;
-  if (!/^postgres(ql)?:\/\//.test(databaseUrl))
-    throw new BulldogError("bad_usage", "A team server needs PostgreSQL. Give --database-url postgres://….");
   const exposure = resolveExposure(options);
   delete process.env.BULLDOG_DATABASE_URL;
   const signalled = new Promise<number>((resolve) => {
