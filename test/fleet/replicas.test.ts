@@ -4,8 +4,8 @@ import { Changes } from "../../src/server/context.ts";
 import { Relay } from "../../src/server/relay.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { emptyPostgres } from "../support/databases.ts";
-import { POSTGRES } from "../support/suites.ts";
-import { Team, until } from "../support/team.ts";
+import { FULL, POSTGRES } from "../support/suites.ts";
+import { balancer, Team, until } from "../support/team.ts";
 import { FIX } from "../support/world.ts";
 import { submit } from "./support.ts";
 
@@ -50,5 +50,20 @@ describe.runIf(POSTGRES)("replicas", () => {
         code: expect.toBeOneOf([1, 2]),
         stderr: expect.stringContaining("A newer Bulldog"),
       });
+  });
+
+  test.runIf(FULL)("carry on a run whose replica froze in a burst of events", { timeout: 240_000 }, async () => {
+    const team = await Team.start({ replicas: 2, runners: 0 });
+    const [frozen, other] = team.replicas;
+    let target = frozen;
+    await team.addRunner({ url: (await balancer(() => [target.url])).url });
+    team.client = team.clientAt(other.url);
+    const issue = await submit(team, [[{ say: "waiting" }, { flood: "tools", count: 1000, perSecond: 100 }, ...FIX]]);
+    await issue.says("waiting");
+    frozen.child.kill("SIGSTOP");
+    target = other;
+    await until(async () => (await issue.view()).status === "done", 200_000);
+    frozen.child.kill("SIGCONT");
+    expect(await team.clientAt(frozen.url).getIssue(issue.id)).toMatchObject({ status: "done", runs: [{}] });
   });
 });
