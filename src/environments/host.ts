@@ -108,7 +108,7 @@ export class RemoteHost {
     // SQLite's binding is native. If this machine lacks the host's, the host's own npm fetches it.
     const binding = `libsql@${manifestOf(folderOf("libsql", PACKAGE_ROOT) as string).version}`;
     const loads = `${node} -e 'require("libsql")' 2>/dev/null`;
-    const fetch = `rm -rf node_modules && PATH="$(dirname "$(command -v ${node})"):$PATH" npm install --prefix . --ignore-scripts --no-audit --loglevel=error ${binding}`;
+    const fetch = `rm -rf node_modules && PATH="$(dirname "$(command -v ${node})"):$PATH" npm install --prefix . --ignore-scripts --no-audit --fetch-retries=1 --loglevel=error ${binding}`;
     const advice = shellWord(
       `The host needs ${binding} for ${platform}. Install npm there, with access to a registry.`,
     );

@@ -29,7 +29,8 @@ const OPTIONS = [
 ].flatMap((option) => ["-o", option]);
 
 const ADDRESS = /^ssh:\/\/(?:(\w[\w.@-]*)@)?(?:(\w[\w.-]*)|\[([\da-fA-F:]+)\])(?::(\d{1,5}))?$/;
-const path = z.string().regex(/^[^\p{Cc}-][^\p{Cc}]*$/u, "Expected a path");
+/** Node loads no module from a path with a backslash. */
+const path = z.string().regex(/^(?!-)[^\p{Cc}\\]+$/u, "Expected a path with no backslash");
 
 const config = z.strictObject({
   url: z.string().regex(ADDRESS, "Expected ssh://[user@]host[:port]"),

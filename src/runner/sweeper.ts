@@ -7,7 +7,8 @@ import { AgentRoom } from "../workspace/agent-room.ts";
 import { removeFolder } from "../workspace/checkout.ts";
 import type { Link } from "./link.ts";
 
-const FIRST_SWEEP_MS = 1000;
+/** After a run. The decision on it takes a moment. */
+const SOON_MS = [1000, 3000, 10_000];
 const SWEEP_MS = 60_000;
 
 /** Removes the checkouts of ended issues. Each is saved to the store first, so none takes work with it. */
@@ -31,7 +32,7 @@ export class Sweeper {
       const left = (this.#uses.get(issueId) ?? 0) - 1;
       if (left > 0) this.#uses.set(issueId, left);
       else this.#uses.delete(issueId);
-      for (const ms of [FIRST_SWEEP_MS, 10 * FIRST_SWEEP_MS]) setTimeout(() => this.#soon(), ms).unref();
+      for (const ms of SOON_MS) setTimeout(() => this.#soon(), ms).unref();
     });
   }
 

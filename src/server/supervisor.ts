@@ -25,7 +25,8 @@ import type { Context } from "./context.ts";
 import type { RunnerHub } from "./runner-hub.ts";
 
 const TICK_MS = 500;
-const IDLE_MS = Math.min(60, Number(process.env.BULLDOG_IDLE_SECONDS ?? 60)) * 1000;
+/** A local server that is about to leave must release its environments first. */
+const IDLE_MS = Math.min(60, Number(process.env.BULLDOG_IDLE_SECONDS ?? 900) / 2) * 1000;
 const MAX_PAUSE_MS = 5000;
 /** Links in a row that bring no runner, after which the waiting issues are parked. */
 const MAX_MISSES = 3;

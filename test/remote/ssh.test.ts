@@ -16,7 +16,7 @@ const filesWith = (text, ...folders) => spawnSync("grep", ["-rlF", text, ...fold
 
 describe.runIf(SSHD)("SSH", () => {
   test("a run reaches a verified branch across a partition and a server's death", { timeout: 240_000 }, async () => {
-    const world = new World(PROJECT, { TOKEN: SECRET, BULLDOG_IDLE_SECONDS: "4" });
+    const world = new World(PROJECT, { TOKEN: SECRET, BULLDOG_IDLE_SECONDS: "10" });
     const host = await startHost(world);
     const count = { run: 'echo "length $(printf %s "$TOKEN" | wc -c)" >length.txt' };
     const turn = [
@@ -80,7 +80,7 @@ describe.runIf(SSHD)("SSH", () => {
   test("a saved environment is probed, used and removed, and its folder stays text", async () => {
     const world = new World();
     const host = await startHost(world);
-    const folder = `it's $(touch pwned) "a" \`touch pwned\` \\ dir`;
+    const folder = `it's $(touch pwned) "a" \`touch pwned\` dir`;
     expect((await world.bulldog(["env", "add", "big", "ssh://box", "--set", `folder=${folder}`])).code).toBe(0);
     const probed = await world.bulldog(["env", "probe", "big", "--json"]);
     const facts = { os: process.platform, arch: process.arch, node: process.versions.node, harnesses: [] };

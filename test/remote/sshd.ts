@@ -38,7 +38,7 @@ async function wireTo(port) {
 }
 
 /** Puts an `ssh` on the world's PATH that reads only the scratch config, in which the host is `box`. */
-export async function startHost(world, { path = world.env.PATH } = {}) {
+export async function startHost(world) {
   const folder = join(world.root, "ssh");
   const file = (name) => join(folder, name);
   const account = file("account");
@@ -54,7 +54,7 @@ export async function startHost(world, { path = world.env.PATH } = {}) {
   writeFiles(folder, {
     sshd_config: `ListenAddress 127.0.0.1:${port}\nHostKey ${file("host")}\nAuthorizedKeysFile ${file("user.pub")}
 PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\nDisableForwarding yes
-SetEnv HOME=${account} PATH=${path} HOST_ONLY=from-the-host\n`,
+SetEnv HOME=${account} PATH=${world.env.PATH} npm_config_offline=true HOST_ONLY=from-the-host\n`,
     config: `Host box\nHostName 127.0.0.1\nPort ${wire.port}\nUser ${userInfo().username}\nHostKeyAlias box
 IdentityFile ${file("user")}\nIdentitiesOnly yes\nUserKnownHostsFile ${file("known_hosts")}
 GlobalKnownHostsFile /dev/null\nStrictHostKeyChecking no\n`,

@@ -1,0 +1,35 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { RemoteHost } from "../../src/environments/host.ts";
+import { PACKAGE_ROOT } from "../../src/host/install.ts";
+import { SSHD } from "../support/suites.ts";
+import { World, writeFiles } from "../support/world.ts";
+
+test.runIf(SSHD)("a host of another platform gets SQLite's binding from its own npm, or is told to", async () => {
+  const { root, env } = new World(null);
+  const PATH = `${join(root, "bin")}:${env.PATH}`;
+  const exec = async (script, input) =>
+    execFileSync("sh", ["-c", script], { env: { ...env, PATH }, input, encoding: "utf8", stdio: "pipe" }).replace(
+      `${process.platform}-${process.arch}`,
+      "plan9-mips",
+    );
+  // The host's npm is the one beside its Node, and here a stand-in.
+  const npm = (body) => {
+    writeFiles(root, { "bin/npm.sh": `#!/bin/sh\n${body}\n` });
+    execFileSync("ln", ["-sf", "npm.sh", join(root, "bin/npm")]);
+    execFileSync("ln", ["-sf", process.execPath, join(root, "bin/node")]);
+  };
+  const host = new RemoteHost(exec, { id: "test" });
+  const installed = () => readdirSync(join(env.HOME, ".bulldog-runner"));
+
+  npm("exit 1");
+  await expect(host.install()).rejects.toThrow(/\nThe host needs libsql@\d[\d.]+ for plan9-mips. Install npm/);
+  expect(installed()).toEqual([]);
+
+  npm(`echo "$@" >${join(root, "asked")}; ln -s ${join(PACKAGE_ROOT, "node_modules")} node_modules`);
+  await host.install();
+  expect(readFileSync(join(root, "asked"), "utf8")).toMatch(/--ignore-scripts.* libsql@\d/);
+  expect(installed()).toHaveLength(1);
+});
