@@ -3,7 +3,8 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { BulldogClient } from "../../src/client/index.ts";
-import { FULL, HARNESSES, SANDBOX } from "../support/suites.ts";
+import { FULL, HARNESSES, POSTGRES, SANDBOX } from "../support/suites.ts";
+import { Team } from "../support/team.ts";
 import { CHECK, PROJECT, textOf, World } from "../support/world.ts";
 import { Anthropic, KEY } from "./anthropic.ts";
 import { Aws } from "./aws.ts";
@@ -198,6 +199,17 @@ describe.runIf(HARNESSES)("before an issue is made", () => {
     expect((await world.bulldog([...line, ...CHECK], { env })).stderr).toContain("cannot run a check");
     expect(provider.count(/GET \/harnesses/)).toBe(1);
   });
+});
+
+test.runIf(POSTGRES && FULL)("on a team server the runner alone needs a login, and releases the session", async () => {
+  const { provider, world, args } = await hosted("agentcore", [finish()]);
+  await Team.start({ world });
+  await world.json(["agent", "add", "cloud", "--harness", "agentcore", ...provider.flags]);
+  delete world.env.AWS_ROLE_ARN;
+  const { key, issueStatusAfter } = await world.json([...args, "--agent", "cloud"]);
+  expect(issueStatusAfter).toBe("in_review");
+  await world.bulldog(["approve", key]);
+  await expect.poll(() => provider.states).toEqual(["released"]);
 });
 
 describe.runIf(HARNESSES && FULL)("claude-managed alone", () => {
