@@ -44,11 +44,18 @@ const span = (text: string): string => `\`${withoutControls(text).replace(/\s+/g
 
 export function toMarkdown(report: Report): string {
   const [headings = [], ...rows] = scoreRows(report);
-  const table = [headings, headings.map(() => "---"), ...rows.map(([agent = "", ...rest]) => [span(agent), ...rest])];
+  const table = [
+    headings,
+    headings.map(() => "---"),
+    ...rows.map(([agent = "", ...rest]) => [
+      span(agent).replaceAll("|", "¦"),
+      ...rest.map((cell) => cell.replaceAll("$", "\\$")),
+    ]),
+  ];
   const failures = report.trials.filter((trial) => !hasPassed(trial));
   const blocks = [
     `# ${span(report.suite)}${report.isFinished ? "" : " (unfinished)"}`,
-    table.map((row) => `| ${row.join(" | ").replaceAll("$", "\\$")} |`).join("\n"),
+    table.map((row) => `| ${row.join(" | ")} |`).join("\n"),
     LEGEND,
     failures.map((trial) => `- ${span(titleOf(trial))} ${trial.outcome}: ${span(trial.reason)}`).join("\n"),
   ];

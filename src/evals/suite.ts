@@ -9,12 +9,7 @@ import { amount, dollars, duration, limitSettings, oneOrMore } from "../protocol
 const MAX_TRIALS = 10_000;
 
 const text = z.string().trim().min(1, "Expected some text");
-const label = z
-  .string()
-  .regex(
-    /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]{0,79}$/u,
-    "Expected up to 80 letters, digits, spaces, dots, dashes and underscores",
-  );
+const label = text.max(80).refine((name) => !/\p{Cc}/u.test(name), "Expected a name on one line");
 const checks = oneOrMore.pipe(z.array(text).max(50));
 const innerPath = text.refine((path) => !isAbsolute(path) && !/(^|\/)(\.\.|\.git)(\/|$)/i.test(path));
 
@@ -91,7 +86,7 @@ function explain(issue: z.core.$ZodIssue): [path: PropertyKey[], problem: string
 /** Takes YAML or JSON. Scalars are read as text, so that `true` stays a command and `4.10` a model. */
 export function parseSuite(source: string, name: string): ParsedSuite {
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, {
+  const document = parseDocument(source.replace(/\r\n?/g, "\n"), {
     lineCounter,
     schema: "failsafe",
     customTags: ["null"],
@@ -118,7 +113,7 @@ export function parseSuite(source: string, name: string): ParsedSuite {
     Scalar: (_, { tag, range }) =>
       void (tag === "!" && fail(range?.[0] ?? 0, "Put quotes around text that starts with !")),
   });
-  const error = ({ input }: { input?: unknown }): string | undefined => (input === undefined ? "Missing" : undefined);
+  const error = ({ input }: { input?: unknown }): string | undefined => (input == null ? "Missing" : undefined);
   const parsed = suiteSchema.safeParse(document.toJS({ maxAliasCount: MAX_TRIALS }), { error });
   return parsed.error ? refuse(...explain(parsed.error.issues[0] as z.core.$ZodIssue)) : { suite: parsed.data, refuse };
 }

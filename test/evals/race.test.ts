@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { BulldogClient } from "../../src/client/client.ts";
 import { emptyPostgres } from "../support/databases.ts";
-import { POSTGRES, SANDBOX } from "../support/suites.ts";
+import { FULL, POSTGRES, SANDBOX } from "../support/suites.ts";
 import { Team } from "../support/team.ts";
 import { CHECK, FINISH, FIX, FIXED, PROJECT, World } from "../support/world.ts";
 
@@ -66,7 +66,7 @@ describe.skipIf(!POSTGRES)("a race", () => {
     for (const { key } of race.entrants) expect((await world.bulldog(["show", key])).stdout).toContain("--max-tokens");
   });
 
-  it("brings the winner's branch from a team server", async () => {
+  it.skipIf(!FULL)("brings the winner's branch from a team server", async () => {
     const { world } = await Team.start();
     const { code, branch } = await world.json(await enter(world, { slow: PLOD, quick: FIX }));
     expect([code, world.git("show", `${branch}:add.js`)]).toEqual([0, FIXED.trim()]);
