@@ -28,6 +28,11 @@ const config = z
     disk: count.optional(),
     port: count.min(3000).max(9999).default(7435),
     autostop: count.default(120),
+    secrets: z
+      .string()
+      .regex(/^\w+:[\w.-]+(,\w+:[\w.-]+)*$/, "Expected VARIABLE:SECRET, with commas between several")
+      .transform((pairs): Record<string, string> => Object.fromEntries(pairs.split(",").map((each) => each.split(":"))))
+      .optional(),
     isolated: z.stringbool().default(false),
   })
   .refine(({ snapshot, image }) => !snapshot !== !image, "Give either --set snapshot=ID or --set image=NAME@sha256:…")
@@ -92,10 +97,10 @@ class DaytonaEnvironment implements Environment {
   }
 
   async #create(daytona: Daytona): Promise<Sandbox> {
-    const { snapshot = "", image, cpu, memory, disk, autostop } = this.#setting.config;
+    const { snapshot = "", image, cpu, memory, disk, autostop, secrets } = this.#setting.config;
     // Stopping keeps the disk and bounds the bill if this server never returns. Nothing is ever deleted on a timer.
     const life = { autoStopInterval: autostop, autoDeleteInterval: -1, ttlMinutes: 0 };
-    const common = { name: this.#name, labels: { [LABEL]: this.#setting.id }, public: false, ...life };
+    const common = { name: this.#name, labels: { [LABEL]: this.#setting.id }, public: false, secrets, ...life };
     const options = { timeout: STEP_SECONDS };
     if (image) return daytona.create({ ...common, image, resources: { cpu, memory, disk } }, options);
     // Daytona takes a name wherever it takes an id.

@@ -30,11 +30,12 @@ describe("a Daytona environment", () => {
   });
 
   it("makes a private sandbox from a digest, which no timer deletes", async () => {
-    const { cloud, environment } = await open({ image: DIGEST, memory: "4" });
+    const { cloud, environment } = await open({ image: DIGEST, memory: "4", secrets: "OPENAI_API_KEY:openai" });
     await environment.prepare();
     const life = { autoStopInterval: 120, autoDeleteInterval: -1, ttlMinutes: 0 };
     const buildInfo = { dockerfileContent: `FROM ${DIGEST}\n` };
     expect(cloud.sandboxes).toMatchObject([{ ...OURS, ...life, buildInfo, memory: 4, public: false }]);
+    expect(cloud.sandboxes[0].secrets).toEqual([{ OPENAI_API_KEY: "openai" }]);
   });
 
   it("refuses a snapshot's name that looks like an id", async () => {

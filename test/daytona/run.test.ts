@@ -1,17 +1,19 @@
 // Runs in a Daytona environment: the real CLI, server, SDK and runner, with a stand-in for the service.
-import { randomInt } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { FULL, HARNESSES } from "../support/suites.ts";
+import { FULL, HARNESSES, POSTGRES } from "../support/suites.ts";
+import { Team } from "../support/team.ts";
 import { CHECK, FIX, FIXED, textOf, World, writeFiles } from "../support/world.ts";
 import { API_KEY, Daytona, SNAPSHOT } from "./stand-in.ts";
 
-async function setUp() {
+async function setUp({ isTeam = false } = {}) {
   const cloud = await Daytona.start();
-  const world = new World(undefined, { ...cloud.env, BULLDOG_IDLE_SECONDS: "4" });
+  const env = { ...cloud.env, BULLDOG_IDLE_SECONDS: "4" };
+  const { world } = isTeam ? await Team.start({ runners: 0, env }) : { world: new World(undefined, env) };
   // Daytona serves no port that the system would hand out.
   const port = randomInt(7500, 8000);
   const settings = ["--set", `snapshot=${SNAPSHOT}`, "--set", `port=${port}`];
@@ -85,6 +87,15 @@ describe.runIf(HARNESSES || FULL)("a run on Daytona", { timeout: 180_000 }, () =
     await world.bulldog(["retry", issueId]);
     await expectVerified(issueId);
     expect(cloud.sandboxes).toHaveLength(1);
+  });
+
+  it.runIf(FULL && POSTGRES)("is probed and used by a team server, with large files both ways", async () => {
+    const { world, begin, expectVerified } = await setUp({ isTeam: true });
+    expect((await world.bulldog(["env", "probe", "cloud"])).stdout).toContain(`Node ${process.versions.node}`);
+    world.commit({ "in.bin": randomBytes(8_000_000) });
+    const issueId = await begin([[{ run: "head -c 8000000 /dev/urandom > out.bin" }, ...FIX]]);
+    await expectVerified(issueId);
+    expect(world.git("cat-file", "-s", `${(await world.json(["show", issueId])).branch}:out.bin`)).toBe("8000000");
   });
 
   it.runIf(FULL)("adopts the sandbox of a server that died while making it", async () => {
