@@ -1,6 +1,6 @@
 // The Dockerfile's own build and install steps, as commands in folders. No container engine takes part.
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
@@ -31,6 +31,8 @@ describe.runIf(INSTALL && FULL)("the Dockerfile", () => {
       } else if (!rest.startsWith("apt-get")) await shell(rest, folder);
     }
 
+    const installed = join(image, "lib/node_modules/bulldog-runner");
+    expect(JSON.parse(read("package.json")).files.filter((name) => !existsSync(join(installed, name)))).toEqual([]);
     world.cli = join(image, "bin/bulldog");
     const demo = await world.json(["demo"], { env: { TMPDIR: world.root } });
     expect(demo).toMatchObject({ code: 0, basis: "verified" });
