@@ -156,7 +156,8 @@ export async function buildRequest(
   });
   refuseTreeFlags(spec);
   const variables = captureVariables(spec);
-  if (sandbox) spec.sandbox = await sandbox;
+  // A hosted agent needs no sandbox. What it delegates to a local one still does.
+  if (sandbox) spec.sandbox = await (spec.agent.hosted ? sandbox.catch(() => spec.sandbox) : sandbox);
   if (isElsewhere(spec.on)) refuseLocalPaths(spec);
   requireAbleAgents(spec);
   return { spec, variables, repository };

@@ -8,7 +8,7 @@ const WAYS: Record<WorkMode, string> = {
 };
 
 const HOSTED =
-  "You are working unattended, in a workspace that the user cannot see. Put the result in your summary, or save it with write_document.";
+  "You are working unattended, in a workspace that has none of the user's files and that the user cannot see. Put the result in your summary, or save it with write_document.";
 
 /** The message that opens an agent's conversation: the task, then how it will be judged. */
 export function brief({ task, agent, mode, checks, protect }: IssueSpec): string {

@@ -1,11 +1,11 @@
 // Both hosted agents, from the CLI through their real SDKs to stand-ins on loopback.
-import { readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { BulldogClient } from "../../src/client/index.ts";
-import { FULL, HARNESSES, POSTGRES, SANDBOX } from "../support/suites.ts";
+import { FULL, HARNESSES, POSTGRES } from "../support/suites.ts";
 import { Team } from "../support/team.ts";
-import { CHECK, PROJECT, textOf, World } from "../support/world.ts";
+import { CHECK, PROJECT, textOf, World, writeFiles } from "../support/world.ts";
 import { Anthropic, KEY } from "./anthropic.ts";
 import { Aws } from "./aws.ts";
 import { finish, USED } from "./stand-in.ts";
@@ -18,7 +18,11 @@ async function hosted(agent, steps = []) {
   provider.steps = steps;
   const config = JSON.stringify({ checks: ["false"], setup: "false", model: "a-local-model" });
   const world = new World({ ...PROJECT, "bulldog.json": config }, provider.env);
-  const args = ["run", "Write a report", ...(SANDBOX ? [] : ["--sandbox", "off"])];
+  // Nothing of a hosted agent's runs here, so it needs no sandbox.
+  writeFiles(world.root, { "broken/bwrap": "#!/bin/sh\nexit 1\n" });
+  chmodSync(join(world.root, "broken/bwrap"), 0o755);
+  world.env.PATH = `${join(world.root, "broken")}:${world.env.PATH}`;
+  const args = ["run", "Write a report"];
   const line = [...args, "--agent", agent, ...provider.flags];
   const run = (...flags) => world.json([...line, ...flags]);
   const untilHanging = async (...flags) => {
@@ -50,7 +54,10 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
       { on: /^POST \/(v1\/sessions |harnesses)/, status: 429, type: "ThrottlingException", times: 2 },
       { on: /user.custom_tool_result/, losesAnswer: true, times: 1 },
     ];
-    const first = await run();
+    provider.allowedTools = ["shell"];
+    const local = { command: process.execPath, args: [join(import.meta.dirname, "../homes/server.mjs")] };
+    writeFiles(world.root, { "mcp.json": JSON.stringify({ mcpServers: { local } }) });
+    const first = await run("--mcp", join(world.root, "mcp.json"));
     expect(first.stderr).toContain("It gets none of your files");
     expect(first).toMatchObject({ code: 3, issueStatusAfter: "in_review", basis: null, branch: null, attempts: 1 });
     expect(first.usage).toMatchObject({ inputTokens: 4 * USED.input, costUsd: isAws ? null : 1 });
@@ -65,6 +72,7 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
     const [session] = provider.sessions.values();
     const offered = (session.agent ?? session.request).tools.map(({ name, type }) => name ?? type);
     expect(offered).toEqual(expect.arrayContaining([isAws ? "browser" : "agent_toolset_20260401", "paperclip_finish"]));
+    expect(offered).toContainEqual(expect.stringMatching(/^local_/));
     expect(offered).not.toContain("not_ours");
     expect(provider.states).toEqual(["halted"]);
     expect((await world.bulldog(["show", first.key])).stdout).toContain("Bulldog has no files to check");
@@ -80,6 +88,8 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
   test("an interrupt and a killed runner both go on in the same session", async () => {
     const { provider, world, untilHanging } = await hosted(agent, [NOTE, HANG, HANG, finish()]);
     const key = await untilHanging();
+    // One more than the SDK's own tries.
+    provider.faults = [{ on: /stopruntimesession/, status: 409, type: "RetryableConflictException", times: 5 }];
     await world.bulldog(["interrupt", key, "Try another way"]);
     await expect.poll(() => provider.heard.at(-1)).toContain("Try another way");
     await expect.poll(async () => textOf(await world.events(key))).toBe(HANG.text.repeat(2));
@@ -87,6 +97,7 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
     expect(await world.json(["wait", key])).toMatchObject({ code: 3, usage: { inputTokens: 3 * USED.input } });
     const events = await world.events(key);
     expect(ofType(events, "session.resumed")).toHaveLength(1);
+    expect(JSON.stringify(events)).not.toContain("may still be running");
     expect(toolsRun(events).map(({ name }) => name)).toEqual(["report_progress", "paperclip_finish"]);
     expect(provider.states).toEqual(["halted"]);
   });
@@ -134,6 +145,7 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
   const failures = isAws
     ? [
         ["hosted_limit", { steps: busy() }, "--hosted", "calls=3"],
+        ["provider_quota", error("throttlingException")],
         ["provider_quota", fault(402, "ServiceQuotaExceededException")],
         ["hosted_limit", { steps: [{ shell: "ls" }, { shell: "ls" }] }, "--hosted", "calls=2"],
         ["token_budget_spent", { steps: busy() }, "--max-tokens", "200"],
@@ -146,9 +158,8 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
         ["provider_error", { steps: [{ drop: true }, { drop: true }, { drop: true }] }],
       ]
     : [
-        ["hosted_limit", { steps: busy() }, "--hosted", "budget=0.50"],
-        ["provider_quota", fault(429, "rate_limit_error", { headers: { "retry-after": "3600" } })],
         ["hosted_limit", { steps: busy() }, "--hosted", "calls=3"],
+        ["provider_quota", fault(429, "rate_limit_error", { headers: { "retry-after": "3600" } })],
         ["cost_budget_spent", { steps: busy() }, "--max-cost", "0.5"],
         ["token_budget_spent", { steps: busy() }, "--max-tokens", "200"],
         ["provider_quota", error("billing_error")],
@@ -210,6 +221,15 @@ test.runIf(POSTGRES && FULL)("on a team server the runner alone needs a login, a
   expect(issueStatusAfter).toBe("in_review");
   await world.bulldog(["approve", key]);
   await expect.poll(() => provider.states).toEqual(["released"]);
+});
+
+test.runIf(HARNESSES)("a retry ends the turn that Anthropic resumes under the new budget", async () => {
+  const { provider, world, run } = await hosted("claude-managed", [NOTE, NOTE, HANG, finish()]);
+  const { key } = await run("--hosted", "budget=0.50");
+  expect(ofType(await world.events(key), "run.terminal")).toMatchObject([{ failure: { code: "hosted_limit" } }]);
+  expect(await world.json(["retry", key])).toMatchObject({ issueStatusAfter: "in_review" });
+  expect(ofType(await world.events(key), "run.terminal")).toHaveLength(2);
+  expect(provider.states).toEqual(["halted"]);
 });
 
 describe.runIf(HARNESSES && FULL)("claude-managed alone", () => {

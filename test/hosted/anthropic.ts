@@ -70,6 +70,8 @@ export class Anthropic extends StandIn {
     if (session.status === "running") return refuse(400, "invalid_request_error", "The session is running.");
     if (rest === "/archive") session.archived_at = new Date().toJSON();
     else Object.assign(session, { budget: given.budget, agent: { ...session.agent, ...given.agent } });
+    // A new budget resumes the work that the old one paused.
+    if (given.budget && session.reason === "budget_reached") this.#run(session);
     return view();
   }
 
@@ -86,7 +88,7 @@ export class Anthropic extends StandIn {
   }
 
   #idle(session, type, event_ids) {
-    Object.assign(session, { status: "idle", awaited: event_ids?.[0] });
+    Object.assign(session, { status: "idle", reason: type, awaited: event_ids?.[0] });
     this.#emit(session, "session.status_idle", { stop_reason: { type, event_ids }, stop_details: null });
   }
 
@@ -95,8 +97,19 @@ export class Anthropic extends StandIn {
     if (event.type !== "user.interrupt" && answered !== session.awaited) return "The session waits for something else.";
     if (event.type === "user.message" && session.status === "running") return "The last turn is still running.";
     this.#emit(session, event.type, event);
-    if (event.type === "user.interrupt") return void this.#idle(session, "end_turn");
+    if (event.type === "user.interrupt") {
+      // It is queued, and acts a moment later.
+      session.interrupt ??= setTimeout(() => {
+        session.interrupt = undefined;
+        this.#idle(session, "end_turn");
+      }, 80);
+      return;
+    }
     this.heard.push(event.result ?? event.content[0].text);
+    this.#run(session);
+  }
+
+  #run(session) {
     Object.assign(session, { status: "running", awaited: undefined });
     this.#emit(session, "session.status_running");
     // A client that is listening gets the model's events live, and otherwise finds them in the history.

@@ -47,6 +47,7 @@ function page(all, token) {
 
 export class Aws extends StandIn {
   version = 3;
+  allowedTools = ["*"];
   stacks = ["first", "second", "third"].map((StackName) => ({ StackName, StackStatus: "CREATE_COMPLETE" }));
   /** The CloudFormation actions that changed something. */
   changes = [];
@@ -101,7 +102,12 @@ export class Aws extends StandIn {
       return refuse(403, "AccessDeniedException");
     if (Action) return reply(this.#cloudFormation(Action, form));
     if (line === "GET /harnesses/bulldog-abcdefghij") {
-      const harness = { arn: ARN, status: "READY", harnessVersion: String(this.version), allowedTools: ["*"] };
+      const harness = {
+        arn: ARN,
+        status: "READY",
+        harnessVersion: String(this.version),
+        allowedTools: this.allowedTools,
+      };
       const memory = { agentCoreMemoryConfiguration: { arn: `${PREFIX}:memory/bulldog-0123456789` } };
       const tools = [
         { type: "agentcore_browser", name: "browser" },
@@ -151,6 +157,9 @@ export class Aws extends StandIn {
       send("messageStart", { role: "assistant" });
       if (text) block(undefined, { text });
       if (hang) return;
+      const allowed = request.allowedTools ?? this.allowedTools;
+      if (call && !allowed.includes("*") && !allowed.includes(`@*/${call[0]}`))
+        return end(frame("event", "messageStop", { stopReason: "end_turn" }));
       const [name, input] = call ?? (shell ? ["shell", { command: shell }] : []);
       const [toolUseId, json] = [`tooluse_${crypto.randomUUID()}`, JSON.stringify(input)];
       const halves = name && [json.slice(0, 5), json.slice(5)].map((input) => ({ toolUse: { input } }));

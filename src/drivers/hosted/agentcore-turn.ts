@@ -6,6 +6,7 @@ import type {
   InvokeHarnessStreamOutput,
 } from "@aws-sdk/client-bedrock-agentcore";
 import { BulldogError } from "../../protocol/errors.ts";
+import { whenFree } from "./aws.ts";
 import { type HostedRun, limitReached, OWN_TOOL } from "./service.ts";
 
 const MAX_DROPS = 2;
@@ -99,7 +100,9 @@ async function invoke(line: Line, messages: HarnessMessage[], abortSignal: Abort
   if (run.callsLeft() <= 0) run.countCall();
   const maxIterations = Math.min(run.callsLeft(), line.maxIterations ?? Infinity);
   run.trace?.("sent", JSON.stringify({ messages }));
-  const { stream = [] } = await client.invokeHarness({ ...request, messages, maxIterations }, { abortSignal });
+  const { stream = [] } = await whenFree(() =>
+    client.invokeHarness({ ...request, messages, maxIterations }, { abortSignal }),
+  );
   const reply = new Reply(run);
   try {
     for await (const event of stream) {
@@ -109,7 +112,8 @@ async function invoke(line: Line, messages: HarnessMessage[], abortSignal: Abort
       await run.sink.backpressure();
     }
   } catch (error) {
-    if (abortSignal.aborted || error instanceof BulldogError || "$fault" in Object(error)) throw error;
+    // What the service reports has a name of its own, even if the SDK does not know it. A broken connection has none.
+    if (abortSignal.aborted || (error as Error).name !== "Error") throw error;
     return undefined;
   }
   const isWhole = reply.stopReason === "tool_use" ? [...reply.calls.values()].some((call) => isOurs(run, call)) : true;

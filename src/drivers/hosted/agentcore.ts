@@ -4,7 +4,7 @@ import type { Harness } from "@aws-sdk/client-bedrock-agentcore-control";
 import * as z from "zod";
 import { BulldogError } from "../../protocol/errors.ts";
 import { runTurn } from "./agentcore-turn.ts";
-import { explainAws, loadAws, workloadIdentity } from "./aws.ts";
+import { explainAws, loadAws, whenFree, workloadIdentity } from "./aws.ts";
 import {
   type Access,
   cannotResume,
@@ -58,7 +58,8 @@ async function open(
     ...{ harnessArn: harness.arn, runtimeSessionId: id, actorId: id },
     // Nothing here could answer an inline function that is not Bulldog's.
     tools: [...tools.filter(({ type }) => type !== "inline_function"), ...ours],
-    allowedTools: isRestricted ? [...allowedTools, ...run.tools.flatMap(({ name }) => [name, `@${name}`])] : undefined,
+    // A bare name matches only a built-in tool.
+    allowedTools: isRestricted ? [...allowedTools, ...run.tools.map(({ name }) => `@*/${name}`)] : undefined,
   };
   const line = { client, request, run, maxIterations: harness.maxIterations, halt: () => halt(id) };
   return { id, turn: (text, signal) => runTurn(line, text, signal) };
@@ -74,8 +75,11 @@ export function agentCore(access: Access): Service {
   const control = new (loadAws("client-bedrock-agentcore-control").BedrockAgentCoreControl)(config);
   const find = async (): Promise<Harness> => (await control.getHarness({ harnessId }, briefly())).harness as Harness;
   // The runtime under a harness refuses calls of its own, and is reached by the harness's ARN.
-  const halt = async (runtimeSessionId: string): Promise<void> =>
-    void (await client.stopRuntimeSession({ agentRuntimeArn: arn, runtimeSessionId }, briefly()).catch(unlessGone));
+  const halt = async (runtimeSessionId: string): Promise<void> => {
+    await whenFree(() => client.stopRuntimeSession({ agentRuntimeArn: arn, runtimeSessionId }, briefly())).catch(
+      unlessGone,
+    );
+  };
   let harness: Harness;
   return {
     maxCalls: calls,
@@ -94,9 +98,9 @@ export function agentCore(access: Access): Service {
       const memory = found && memoryOf(found, id);
       if (!memory) return;
       const eventIds: (string | undefined)[] = [];
-      for await (const { events = [] } of sdk.paginateListEvents({ client }, { ...memory, includePayloads: false }))
-        eventIds.push(...events.map(({ eventId }) => eventId));
-      for (const eventId of eventIds) await client.deleteEvent({ ...memory, eventId }).catch(unlessGone);
+      const pages = sdk.paginateListEvents({ client, pageSize: 100 }, { ...memory, includePayloads: false }, briefly());
+      for await (const { events = [] } of pages) eventIds.push(...events.map(({ eventId }) => eventId));
+      for (const eventId of eventIds) await client.deleteEvent({ ...memory, eventId }, briefly()).catch(unlessGone);
     },
     explain: explainAws,
   };

@@ -1,4 +1,5 @@
 // How Bulldog reaches AWS: by a workload's identity, with errors told by their names.
+import { setTimeout as sleep } from "node:timers/promises";
 import { loadOptional } from "../../host/optional.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { Variables } from "../../protocol/issue.ts";
@@ -37,11 +38,23 @@ const CAUSES: Record<string, string> = {
 const WRAPPED = /An error occurred \((\w+)\)/;
 
 export function explainAws({ name, message }: Error): ProviderError {
-  const cause = CAUSES[name] ?? CAUSES[WRAPPED.exec(message)?.[1] ?? ""];
+  // A stream gives the same names with a small first letter.
+  const cause = CAUSES[name.replace(/^./, (first) => first.toUpperCase())] ?? CAUSES[WRAPPED.exec(message)?.[1] ?? ""];
   return {
     message: `AWS: ${name}: ${message}${cause === "unauthorized" ? " Check the role and its policy." : ""}`,
     cause,
   };
+}
+
+/** A session takes no call while its microVM starts or stops, which outlasts the SDK's own retries. */
+export async function whenFree<Result>(call: () => Promise<Result>): Promise<Result> {
+  for (const deadline = Date.now() + 30_000; ; await sleep(500)) {
+    try {
+      return await call();
+    } catch (error) {
+      if ((error as Error).name !== "RetryableConflictException" || Date.now() > deadline) throw error;
+    }
+  }
 }
 
 /** The SDK's default chain is never used for a run, because it takes static keys first. */

@@ -13,6 +13,9 @@ type Use = Extract<Event, { type: "agent.custom_tool_use" | "agent.tool_use" | "
 
 /** A connection that is cut without a word looks like a silent one, so a silent one is opened again. */
 const SILENCE_MS = 60_000;
+const MAX_INTERRUPTS = 6;
+/** After these the turn is not over: a result, or a raised budget, sets it going again. */
+const PAUSES = ["requires_action", "budget_reached"];
 const CAUSES: Record<string, string> = {
   billing_error: "billing_error",
   model_rate_limited_error: "rate_limit",
@@ -50,8 +53,7 @@ export class ClaudeSession implements RemoteSession {
   #error: Events.BetaManagedAgentsSessionErrorEvent["error"] | undefined;
   #stop: Events.BetaManagedAgentsSessionStatusIdleEvent | undefined;
   #hasRun = false;
-  /** The session waits for the result of a call. */
-  #isBlocked = false;
+  #isMidTurn = false;
 
   constructor(sessions: Anthropic.Beta.Sessions, id: string, run: HostedRun) {
     this.#sessions = sessions;
@@ -77,9 +79,7 @@ export class ClaudeSession implements RemoteSession {
     this.#hasRun = false;
     this.#error = this.#stop = undefined;
     const message = { type: "user.message" as const, content: [{ type: "text" as const, text }] };
-    await this.readPast();
-    // Calls that an earlier turn left open are closed, and never run.
-    if (this.#isBlocked) await this.#send({ type: "user.interrupt" }, signal);
+    await this.#endEarlierTurn(signal);
     // A request that is tried again might arrive twice.
     this.#run.trace?.("sent", JSON.stringify(message));
     await this.#sessions.events.send(this.id, { events: [message] }, { signal, maxRetries: 0 });
@@ -88,6 +88,16 @@ export class ClaudeSession implements RemoteSession {
       if (await this.#connect(signal)) return;
       if (this.#seen.size > before) quiet = 0;
       await sleep(Math.min(100 * 2 ** quiet, 5000), undefined, { signal });
+    }
+  }
+
+  /** Its open calls are closed, and never run. An interrupt is only queued, and a message is refused until it acts. */
+  async #endEarlierTurn(signal: AbortSignal): Promise<void> {
+    await this.readPast();
+    for (let sent = 0; this.#isMidTurn && sent < MAX_INTERRUPTS; sent++) {
+      await this.#send({ type: "user.interrupt" }, signal);
+      await sleep(100 * 2 ** sent, undefined, { signal });
+      await this.readPast();
     }
   }
 
@@ -128,8 +138,8 @@ export class ClaudeSession implements RemoteSession {
     this.#seen.add(event.id);
     this.#run.trace?.("read", JSON.stringify(event));
     if ("processed_at" in event && !event.type.startsWith("user.")) this.#since = event.processed_at ?? this.#since;
-    if (event.type === "session.status_idle") this.#isBlocked = event.stop_reason.type === "requires_action";
-    if (event.type === "session.status_running") this.#isBlocked = false;
+    if (event.type === "session.status_idle") this.#isMidTurn = PAUSES.includes(event.stop_reason.type);
+    if (event.type === "session.status_running") this.#isMidTurn = true;
     if (event.type === "session.usage") this.#totals = event.usage;
     if (event.type === "span.model_request_end") {
       const used = event.model_usage;
