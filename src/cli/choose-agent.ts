@@ -2,7 +2,6 @@
 
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { basename } from "node:path";
 import { quote } from "shell-quote";
 import { findHarness, HARNESSES } from "../drivers/harnesses.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
@@ -36,10 +35,7 @@ export type ChosenAgent = Pick<AgentProfile, "agent" | "env" | "secrets">;
 export function reviseAgent(harness: string, flags: AgentFlags, old?: AgentSpec): AgentSpec {
   const kept = old?.harness === harness ? old : undefined;
   const { on } = flags;
-  // What a local server has saved is a path on this machine.
-  const portable = (word: string, at: number): string =>
-    at === 0 && !isLocal(on) && !isRemote() ? basename(word) : word;
-  const saved = flags.command === undefined ? kept?.command.map(portable) : undefined;
+  const saved = flags.command === undefined ? kept?.command : undefined;
   // Of a saved command only the program is looked up again. Its arguments stay exactly as they were.
   const { command = saved && quote(saved.slice(0, 1)), model = kept?.model, baseUrl = kept?.baseUrl } = flags;
   const oneShot = flags.oneShot && resolveAgent(ONE_SHOT_HARNESS, { command: flags.oneShot, on }).command;

@@ -1,4 +1,4 @@
-// A place where the server starts a runner of its own. One supervisor drives every kind through these six steps.
+// A place where the server starts a runner of its own. A kind leaves out the steps that it has no use for.
 import type { Duplex } from "node:stream";
 import type * as z from "zod";
 import type { Home } from "../host/home.ts";
@@ -17,20 +17,21 @@ export interface Environment {
   /** True if a runner that was launched earlier, perhaps by another server, still lives. Throws if that is unknown. */
   adopt(): Promise<boolean>;
   /** Makes the place exist, with this version of Bulldog in it. */
-  prepare(): Promise<void>;
+  prepare?(): Promise<void>;
   /** Starts a runner that outlives this server. The ticket admits it once, and never goes on a command line. */
   launch(ticket: string): Promise<void>;
   /** Carries the runner's link, and resolves once that has dropped. It drops it when `signal` aborts. */
-  connect(door: Door, signal: AbortSignal): Promise<void>;
+  connect?(door: Door, signal: AbortSignal): Promise<void>;
   /** Called once no run is open and the server holds every result. Keeps what a later launch can use again. */
-  checkpoint(): Promise<void>;
+  checkpoint?(): Promise<void>;
   /** Ends the runner, and whatever costs money. It follows only a `checkpoint` that succeeded. */
   release(): Promise<void>;
 }
 
+/** On another machine, where the runner has no way to the server but `connect`. */
+export type RemoteEnvironment = Environment & Required<Pick<Environment, "connect">>;
+
 export interface Setting<Config> {
-  /** What `--on` calls it. */
-  name: string;
   /** Differs between environments and between installations, and is safe in a label or a folder's name. */
   id: string;
   config: Config;
@@ -45,5 +46,5 @@ export interface Setting<Config> {
 export interface EnvironmentKind<Config = unknown> {
   /** Checks what `bulldog env add NAME KIND --set KEY=VALUE` gave. The values come as text, and are stored as given. */
   config: z.ZodType<Config>;
-  open(setting: Setting<Config>): Environment;
+  open(setting: Setting<Config>): RemoteEnvironment;
 }

@@ -121,7 +121,7 @@ export class RemoteHost {
     await this.#exec(steps.join(" && "), await bundle(platform));
   }
 
-  /** A runner of another build counts as none, and `start` replaces it. */
+  /** A runner of another version counts as none, and `start` replaces it. */
   async isAlive(): Promise<boolean> {
     return /^alive$/m.test(await this.#exec(this.script("alive")));
   }

@@ -5,6 +5,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { liveDaemon, startDaemon } from "../host/daemon.ts";
 import { Home, readIfPresent } from "../host/home.ts";
+import { VERSION } from "../host/install.ts";
 import { endProcess } from "../host/processes.ts";
 
 const STOP_GRACE_MS = 30_000;
@@ -33,11 +34,12 @@ async function start(): Promise<void> {
 
 function link(): void {
   process.chdir(home.root);
+  process.stdout.write("\0");
   const socket = connect(SOCKET).once("close", () => process.stdout.write("", () => process.exit(0)));
   process.stdin.pipe(socket.on("error", (error) => console.error(error.message))).pipe(process.stdout);
 }
 
-if (runner && step === "alive") console.log("alive");
+if (runner?.version === VERSION && step === "alive") console.log("alive");
 if (runner && step === "link") link();
 if (runner && (step === "stop" || step === "start")) await endProcess(runner, STOP_GRACE_MS);
 if (step === "start") await start();

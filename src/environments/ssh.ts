@@ -1,7 +1,7 @@
 // A host that the user's own `ssh` reaches. The link travels over that command's stdin and stdout.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { Duplex } from "node:stream";
+import { Duplex, Transform } from "node:stream";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { BulldogError } from "../protocol/errors.ts";
@@ -28,6 +28,7 @@ const OPTIONS = [
   "ServerAliveCountMax=4",
 ].flatMap((option) => ["-o", option]);
 
+/** No part can begin with a dash, and so be taken for an option. */
 const ADDRESS = /^ssh:\/\/(?:(\w[\w.@-]*)@)?(?:(\w[\w.-]*)|\[([\da-fA-F:]+)\])(?::(\d{1,5}))?$/;
 /** Node loads no module from a path with a backslash. */
 const path = z.string().regex(/^(?!-)[^\p{Cc}\\]+$/u, "Expected a path with no backslash");
@@ -38,6 +39,18 @@ const config = z.strictObject({
   node: path.optional(),
 });
 type Config = z.infer<typeof config>;
+
+/** A shell's start-up files may print, so the link begins after a NUL. */
+function afterMark(): Transform {
+  let isPast = false;
+  return new Transform({
+    transform(piece: Buffer, _, done) {
+      const start = isPast ? 0 : piece.indexOf(0) + 1;
+      isPast ||= start > 0;
+      done(null, isPast ? piece.subarray(start) : undefined);
+    },
+  });
+}
 
 class SshEnvironment implements Environment {
   readonly #setting: Setting<Config>;
@@ -52,13 +65,7 @@ class SshEnvironment implements Environment {
   }
 
   #start(script: string, signal: AbortSignal): { child: ChildProcessWithoutNullStreams; ended: Promise<void> } {
-    const args = [
-      ...OPTIONS,
-      ...this.#target.slice(0, -1),
-      "--",
-      ...this.#target.slice(-1),
-      `sh -c ${shellWord(script)}`,
-    ];
+    const args = [...OPTIONS, ...this.#target, `sh -c ${shellWord(script)}`];
     const child = spawn("ssh", args, { env: { PATH: process.env.PATH, ...this.#setting.credentials() }, signal });
     child.stdin.on("error", () => {});
     const ended = Promise.all([once(child, "exit"), text(child.stderr)]).then(
@@ -96,13 +103,10 @@ class SshEnvironment implements Environment {
 
   async connect(door: Door, signal: AbortSignal): Promise<void> {
     const { child, ended } = this.#start(this.#host.script("link"), signal);
-    const stream = Duplex.from({ readable: child.stdout, writable: child.stdin });
+    const stream = Duplex.from({ readable: child.stdout.pipe(afterMark()), writable: child.stdin });
     door.accept(stream.on("error", () => {}).once("close", () => child.kill()));
     await ended.catch((error) => child.killed || Promise.reject(error)).finally(() => stream.destroy());
   }
-
-  /** The host's disk outlasts the runner, with its checkouts and its outbox. */
-  async checkpoint(): Promise<void> {}
 
   release(): Promise<void> {
     return this.#host.stop();

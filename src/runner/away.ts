@@ -1,7 +1,10 @@
 // What a run needs on a machine other than the user's: this host's own programs and values, and git objects.
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import which from "which";
 import { findHarness } from "../drivers/harnesses.ts";
+import { PINS } from "../drivers/home/pins.ts";
 import { loginLocations } from "../drivers/home/profiles.ts";
 import { findProgram, installFix } from "../drivers/home/survey.ts";
 import { untilRoom } from "../host/disk.ts";
@@ -78,16 +81,25 @@ export class Away {
 
   async arrive(home: Home, signal: AbortSignal): Promise<void> {
     const { spec } = this;
-    const { harness, command } = spec.agent;
-    const [program = "", ...args] = command;
+    const { harness, command, name } = spec.agent;
+    const [given = "", ...args] = command;
+    // An agent that was saved on a local server has a path of that machine's.
+    const program = name && !existsSync(given) ? basename(given) : given;
     const isStock = program === findHarness(harness).program;
     const path = isStock ? findProgram(home, harness) : which.sync(program, { nothrow: true });
-    const fix = isStock ? installFix(harness) : "Check --command and the runner's PATH.";
+    const fix = isStock ? this.#installFix() : "Check --command and the runner's PATH.";
     if (!path) throw new BulldogError("harness_missing", `${program} was not found on the runner's host. ${fix}`);
     spec.agent = { ...spec.agent, command: [path, ...args] };
     const fetch = async (): Promise<unknown> =>
       (await holds(this.#store, this.#given)) || unpack(this.#store, this.#download(signal));
     await Promise.all([this.chooseSandbox(), untilRoom(home.root, signal, () => despiteDrops(signal, fetch))]);
+  }
+
+  /** The host of a launched runner has no `bulldog` command. */
+  #installFix(): string {
+    const { harness } = this.spec.agent;
+    const pin = isLaunched(this.spec.on) && PINS[harness];
+    return pin ? `Install it there with: npm install --global ${pin.package}@${pin.version}` : installFix(harness);
   }
 
   async *#download(signal: AbortSignal): AsyncGenerator<Buffer> {

@@ -10,7 +10,8 @@ import { type Home, readState } from "../host/home.ts";
 import { endTree } from "../host/processes.ts";
 import { pickVariables, redactorFor } from "../host/variables.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
-import type { Variables } from "../protocol/issue.ts";
+import type { IssueSpec, Variables } from "../protocol/issue.ts";
+import { isLocal } from "../protocol/place.ts";
 import type { ControlPlanePort } from "../protocol/port.ts";
 import type { Proof, Receipt } from "../protocol/proof.ts";
 import type { PrpCommand } from "../protocol/prp/command.ts";
@@ -229,12 +230,14 @@ class Job {
 }
 
 /** A harness says only that it was refused, so a login failure gains the way to log in. */
-function withLoginAdvice(outcome: RunOutcome, harness: string): RunOutcome {
+function withLoginAdvice(outcome: RunOutcome, { agent: { harness }, on }: IssueSpec): RunOutcome {
   const { failure } = outcome;
   if (failure?.code !== "provider_login" || findHarness(harness).loadProvider) return outcome;
-  const advice = homeProfile(harness)
-    ? loginFix(harness)
-    : "Log in with the agent's own command, or pass its key with --secret";
+  const where = isLocal(on) ? "" : " on the runner's host";
+  const advice =
+    homeProfile(harness) && !where
+      ? loginFix(harness)
+      : `Log in${where} with the agent's own command, or pass its key with --secret`;
   return { ...outcome, failure: { ...failure, message: `${advice}. The harness said: ${failure.message}` } };
 }
 
@@ -247,6 +250,6 @@ export async function runJob(context: JobContext): Promise<void> {
   const site = { home, issueId: identity.issueId, spec, variables, mark: home.mark(identity.issueId, identity.runId) };
   const frame = { port, identity, backendKind: spec.agent.harness, redactor, signal };
   await frameRun(frame, (events, inner) =>
-    new Job(context, site, events, inner).run().then((outcome) => withLoginAdvice(outcome, spec.agent.harness)),
+    new Job(context, site, events, inner).run().then((outcome) => withLoginAdvice(outcome, spec)),
   );
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LocalEnvironment } from "../environments/local.ts";
+import type { Environment } from "../environments/environment.ts";
 import { log } from "../host/log.ts";
 import { isDataFault } from "../store/faults.ts";
 import { countWork, unfinishedRuns } from "../store/runs.ts";
@@ -16,14 +16,14 @@ const FROZEN_TICKS = 120;
  * Renews the runner's lease, and ends a runner that is frozen, or outdated and idle, so that a new one can start.
  * Resolves once a drain that was asked for is complete.
  */
-export async function keepRunner({ db }: Context, hub: RunnerHub, environment: LocalEnvironment): Promise<void> {
+export async function keepRunner({ db }: Context, hub: RunnerHub, environment: Environment): Promise<void> {
   let away = 0;
   for (let tick = 1; ; tick++) {
     await sleep(TICK_MS, undefined, { ref: false });
     try {
       if (tick % RENEW_TICKS === 0) await hub.renew();
       if (hub.isAskedToDrain && (await countWork(db)).running === 0) return;
-      away = hub.isConnected || environment.runnerPid === null ? 0 : away + 1;
+      away = hub.isConnected || !(await environment.adopt()) ? 0 : away + 1;
       if (away === 0 && !hub.isOutdated) continue;
       // This read also shows that the store is up: without it no runner can be admitted.
       const isIdle = (await unfinishedRuns(db)).length === 0;

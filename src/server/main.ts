@@ -14,7 +14,7 @@ becomeDaemon(home, "server");
 
 // The runner boots while the rest of the server loads.
 const local = { environment: new LocalEnvironment(home), tickets: new Tickets() };
-local.environment.ensureRunner(() => local.tickets.issue());
+await local.environment.ensureRunner(() => local.tickets.issue());
 const { startServer } = await import("./server.ts");
 const server = await startServer(home, local, process.env.BULLDOG_DATABASE_URL).catch(async (error) => {
   log("Start-up failed", error);

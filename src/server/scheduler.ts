@@ -76,7 +76,7 @@ export class Scheduler {
     this.busyAt = Date.now();
     const { runnerIds, connectedIds } = hub;
     const tell = (issueId: string): void => changes.state(issueId);
-    if (!hub.isConnected) local?.environment.ensureRunner(() => local.tickets.issue());
+    if (!hub.isConnected) await local?.environment.ensureRunner(() => local.tickets.issue());
     const canStart = runnerIds.length > 0 && queued > 0;
     const started = canStart && (await startNextRun(db, { runnerIds, isTeam, brief, onSpent: tell }));
     if (connectedIds.length > 0 && running > 0)

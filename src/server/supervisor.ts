@@ -1,14 +1,14 @@
 // Launches an environment's runner when work waits for it, keeps its link up, and releases it when it is idle.
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Door, Environment } from "../environments/environment.ts";
+import type { Door, RemoteEnvironment } from "../environments/environment.ts";
 import { KINDS, loadKind } from "../environments/kinds.ts";
 import { readState } from "../host/home.ts";
 import { log } from "../host/log.ts";
 import { pickVariables } from "../host/variables.ts";
 import { toFailure } from "../protocol/errors.ts";
 import type { Variables } from "../protocol/issue.ts";
-import { isLaunched, labelsFor } from "../protocol/place.ts";
+import { isLaunched, labelsFor, type RunnerView } from "../protocol/place.ts";
 import {
   changeEnvironment,
   type EnvironmentRow,
@@ -30,6 +30,8 @@ const IDLE_MS = Math.min(60, Number(process.env.BULLDOG_IDLE_SECONDS ?? 900) / 2
 const MAX_PAUSE_MS = 5000;
 /** Links in a row that bring no runner, after which the waiting issues are parked. */
 const MAX_MISSES = 3;
+/** A frozen runner lets the link open, and says nothing. */
+const CALL_BACK_MS = 30_000;
 const RELEASE_AGAIN_MS = 600_000;
 
 export const PROBING = "probing";
@@ -38,6 +40,7 @@ interface Post extends Context {
   /** The default company, as an environment uses the server's own credentials. */
   companyId: string;
   door: Door;
+  /** The server is going, or another replica has taken over. The runner is left as it is. */
   stopping: AbortSignal;
 }
 
@@ -56,7 +59,7 @@ class Supervisor {
 
   async run(): Promise<void> {
     const { stopping } = this.#post;
-    let environment: Environment | undefined;
+    let environment: RemoteEnvironment | undefined;
     while (!stopping.aborted && (await this.#isNeeded())) {
       try {
         environment ??= await this.#open();
@@ -66,13 +69,14 @@ class Supervisor {
         await this.#pause();
         continue;
       }
+      if (stopping.aborted) return;
       const failure = await this.#carry(environment).catch((error) => error);
       if (failure && this.#misses + 1 >= MAX_MISSES && (await this.#park(failure))) break;
       if (failure) await this.#pause();
     }
     if (stopping.aborted || !this.#row.is_up) return;
     environment ??= await this.#open();
-    await environment.checkpoint();
+    await environment.checkpoint?.();
     await environment.release();
     await this.#change({ is_up: 0 });
   }
@@ -95,8 +99,8 @@ class Supervisor {
     return row.probe === PROBING || Date.now() - this.#busyAt < IDLE_MS;
   }
 
-  async #open(): Promise<Environment> {
-    const { name, id, kind, config_json } = this.#row;
+  async #open(): Promise<RemoteEnvironment> {
+    const { id, kind, config_json } = this.#row;
     const { config, open } = await loadKind(kind);
     const state = {
       read: async <T>() => fromJson<T>(this.#row.state_json) ?? undefined,
@@ -104,7 +108,7 @@ class Supervisor {
     };
     await this.#refreshCredentials();
     const credentials = (): Variables => this.#credentials;
-    return open({ name, id, config: config.parse(JSON.parse(config_json)), home: this.#post.home, credentials, state });
+    return open({ id, config: config.parse(JSON.parse(config_json)), home: this.#post.home, credentials, state });
   }
 
   /** A local server has them from the shell that last asked for a probe, or made or moved an issue. */
@@ -116,39 +120,48 @@ class Supervisor {
     this.#credentials = pickVariables(source, KINDS[this.#row.kind]?.variables ?? []);
   }
 
-  async #start(environment: Environment): Promise<void> {
-    const { db, companyId } = this.#post;
+  async #start(environment: RemoteEnvironment): Promise<void> {
+    const { db, companyId, stopping } = this.#post;
     await this.#refreshCredentials();
     const isAlive = await environment.adopt();
     await this.#change({ is_up: 1 });
     if (isAlive) return;
-    await environment.prepare();
+    await environment.prepare?.();
+    // By now the runner there may be another replica's.
+    if (stopping.aborted) return;
     await environment.launch(await issueTicket(db, { companyId, labels: labelsFor(this.#row.name) }));
   }
 
   /** Carries the link until it drops or is no longer needed. Rejects if it brought no runner. */
-  async #carry(environment: Environment): Promise<void> {
-    const { db, companyId, door, stopping } = this.#post;
-    const [over, began, [label = ""]] = [new AbortController(), new Date().toISOString(), labelsFor(this.#row.name)];
+  async #carry(environment: RemoteEnvironment): Promise<void> {
+    const { door, stopping } = this.#post;
+    const [over, began] = [new AbortController(), Date.now()];
     const link = environment.connect(door, over.signal).finally(() => over.abort());
     link.catch(() => {});
     let isLinked = false;
     const look = async (): Promise<boolean> => {
-      if (isLinked && this.#row.probe !== PROBING) return this.#isNeeded();
-      const runner = (await listRunners(db, companyId)).find(
-        ({ labels, state, seenAt }) => labels.includes(label) && state !== "away" && seenAt >= began,
-      );
-      if (runner) await this.#change({ facts_json: JSON.stringify(runner.facts), probe: null });
-      if (runner) [isLinked, this.#misses] = [true, 0];
+      const runner = (!isLinked || this.#row.probe === PROBING) && (await this.#runnerSeen(began));
+      if (runner) {
+        await this.#change({ facts_json: JSON.stringify(runner.facts), probe: null });
+        [isLinked, this.#misses] = [true, 0];
+      }
       return this.#isNeeded();
     };
+    const hasFailed = (): boolean => over.signal.aborted || (!isLinked && Date.now() - began > CALL_BACK_MS);
     // While the database is away, nothing says that the link may go.
-    while (!over.signal.aborted && !stopping.aborted && (await look().catch(() => true)))
+    while (!hasFailed() && !stopping.aborted && (await look().catch(() => true)))
       await sleep(isLinked ? TICK_MS : TICK_MS / 5, undefined, { signal: over.signal }).catch(() => {});
-    const hasDropped = over.signal.aborted;
+    const [hasDropped, isMiss] = [over.signal.aborted, hasFailed() && !isLinked];
     over.abort();
     await link.catch((error) => hasDropped && Promise.reject(error));
-    if (hasDropped && !isLinked) throw new Error("Its runner did not call back. The runner's log there has the cause.");
+    if (isMiss) throw new Error("Its runner did not call back. See homes/*/runner.log in Bulldog's folder there.");
+  }
+
+  async #runnerSeen(since: number): Promise<RunnerView | undefined> {
+    const [label = ""] = labelsFor(this.#row.name);
+    return (await listRunners(this.#post.db, this.#post.companyId)).find(
+      ({ labels, state, seenAt }) => labels.includes(label) && state !== "away" && Date.parse(seenAt) >= since,
+    );
   }
 
   /** Returns false while a run is open there: its runner may be at work behind a broken network. */
@@ -171,7 +184,6 @@ export async function superviseEnvironments(context: Context, hub: RunnerHub, co
   const stop = new AbortController();
   for (const event of ["stopping", "leaving"] as const) context.changes.once(event, () => stop.abort());
   const door: Door = { accept: (stream) => void entry.emit("connection", stream) };
-  const post = { ...context, companyId, door, stopping: stop.signal };
   const [supervised, failedAt] = [new Set<string>(), new Map<string, number>()];
   const look = async (): Promise<void> => {
     for (const row of await listEnvironments(context.db)) {
@@ -183,7 +195,9 @@ export async function superviseEnvironments(context: Context, hub: RunnerHub, co
       )
         continue;
       supervised.add(row.id);
-      whileClaimed(context, `environment ${row.id}`, () => new Supervisor(post, row).run())
+      whileClaimed(context, `environment ${row.id}`, (lost) =>
+        new Supervisor({ ...context, companyId, door, stopping: AbortSignal.any([stop.signal, lost]) }, row).run(),
+      )
         .catch((error) => {
           failedAt.set(row.id, Date.now());
           log(`${row.name} could not be looked after`, error);

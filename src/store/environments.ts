@@ -1,7 +1,9 @@
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import { type Delay, RETRY } from "../protocol/spend.ts";
+import { notifyDelay } from "./notices.ts";
 import { delayColumns } from "./queue.ts";
+import { inTransaction } from "./rows.ts";
 import { type Db, escapeId, type Row } from "./tables.ts";
 
 export type EnvironmentRow = Row<"environments">;
@@ -41,14 +43,18 @@ export async function removeEnvironment(db: Db, { id, name }: EnvironmentRow): P
 }
 
 /** Holds the issues that wait for an environment until a person retries them. Returns their ids. */
-export async function parkIssuesAt(db: Db, name: string, reason: string): Promise<string[]> {
-  const rows = await db
-    .updateTable("wakes")
-    .set(delayColumns({ code: "environment", reason, command: RETRY } satisfies Delay))
-    .where("state", "=", sql.lit("queued"))
-    .where("issue_id", "in", db.selectFrom("issues").select("id").where("place", "=", name))
-    .where(sql`coalesce(delay_code, 'runner')`, "=", "runner")
-    .returning("issue_id")
-    .execute();
-  return rows.map(({ issue_id }) => issue_id);
+export function parkIssuesAt(db: Db, name: string, reason: string): Promise<string[]> {
+  const delay: Delay = { code: "environment", reason, command: RETRY };
+  return inTransaction(db, async (tx) => {
+    const wakes = await tx
+      .updateTable("wakes")
+      .set(delayColumns(delay))
+      .where("state", "=", sql.lit("queued"))
+      .where("issue_id", "in", tx.selectFrom("issues").select("id").where("place", "=", name))
+      .where(sql`coalesce(delay_code, 'runner')`, "in", ["runner", "runner_version"])
+      .returning(["id", "company_id", "issue_id"])
+      .execute();
+    for (const wake of wakes) await notifyDelay(tx, wake, delay);
+    return wakes.map(({ issue_id }) => issue_id);
+  });
 }

@@ -3,11 +3,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { RemoteHost } from "../../src/environments/host.ts";
+import { announceDaemon, lastDaemon } from "../../src/host/daemon.ts";
+import { Home } from "../../src/host/home.ts";
 import { PACKAGE_ROOT } from "../../src/host/install.ts";
 import { SSHD } from "../support/suites.ts";
 import { World, writeFiles } from "../support/world.ts";
 
-test.runIf(SSHD)("a host of another platform gets SQLite's binding from its own npm, or is told to", async () => {
+test.runIf(SSHD)("a host gets SQLite's binding from its own npm, and an old runner is not adopted", async () => {
   const { root, env } = new World(null);
   const PATH = `${join(root, "bin")}:${env.PATH}`;
   const exec = async (script, input) =>
@@ -32,4 +34,11 @@ test.runIf(SSHD)("a host of another platform gets SQLite's binding from its own 
   await host.install();
   expect(readFileSync(join(root, "asked"), "utf8")).toMatch(/--ignore-scripts.* libsql@\d/);
   expect(installed()).toHaveLength(1);
+
+  // Another server may have installed this build beside a runner that an older one launched.
+  const home = new Home(join(env.HOME, ".bulldog-runner/homes/test")).create();
+  announceDaemon(home, "runner");
+  expect(await host.isAlive()).toBe(true);
+  writeFiles(home.root, { "runner.json": JSON.stringify({ ...lastDaemon(home, "runner"), version: "0.0.1" }) });
+  expect(await host.isAlive()).toBe(false);
 });

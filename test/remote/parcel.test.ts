@@ -1,10 +1,13 @@
+import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { captureBase } from "../../src/workspace/base.ts";
 import { Git } from "../../src/workspace/git.ts";
 import { holds, listHoldings, pack, unpack } from "../../src/workspace/parcel.ts";
 import { findRepository } from "../../src/workspace/repository.ts";
 import { World } from "../support/world.ts";
+
+vi.mock("../../src/protocol/parcel.ts", async (original) => ({ ...(await original()), MAX_PARCEL_BYTES: 100_000 }));
 
 const NOTHING = { commits: [], shallow: [] };
 
@@ -67,4 +70,13 @@ test("a parcel that is damaged, cut short or incomplete gives no commit", async 
     expect(await holds(there, [commit])).toBe(false);
   }
   expect(await unpack(there, streamOf(whole))).toEqual([commit]);
+});
+
+test("more than the limit is refused before a byte travels, and what the receiver has does not count", async () => {
+  const world = new World({ "big.bin": randomBytes(200_000) });
+  const first = await capture(world);
+  world.commit({ "new.txt": "new" });
+  const { store, commit } = await capture(world);
+  await expect(pack(store, [commit], NOTHING).next()).rejects.toThrow(/At most 2 GiB.*shallow clone/);
+  expect((await bytesOf(pack(store, [commit], { commits: [first.commit], shallow: [] }))).length).toBeLessThan(1000);
 });

@@ -1,11 +1,11 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { liveDaemon } from "../../src/host/daemon.ts";
 import { FULL, SSHD } from "../support/suites.ts";
-import { CHECK, FINISH, FIX, FIXED, PROJECT, textOf, World } from "../support/world.ts";
+import { CHECK, FINISH, FIX, FIXED, PROJECT, textOf, World, writeFiles } from "../support/world.ts";
 import { startHost } from "./sshd.ts";
 
 const PARTITION_MS = FULL ? 60_000 : 2000;
@@ -77,6 +77,34 @@ describe.runIf(SSHD)("SSH", () => {
     expect(await world.json(["retry", key])).toMatchObject({ code: 0, basis: "verified" });
   });
 
+  test.runIf(FULL)("a frozen runner parks its issue, and is replaced", { timeout: 400_000 }, async () => {
+    const world = new World();
+    const host = await startHost(world);
+    await world.run([FIX], [...CHECK, ...ON]);
+    process.kill(liveDaemon(host.homes()[0], "runner").pid, "SIGSTOP");
+    host.wire.reset();
+    const { issueId } = await world.run([FIX], [...CHECK, ...ON, "--detach"]);
+    expect((await world.bulldog(["wait", issueId])).stdout).toContain("Its runner did not call back");
+    expect(await world.json(["retry", issueId])).toMatchObject({ code: 0, basis: "verified" });
+  });
+
+  test.runIf(FULL)("a saved agent's work for a parent comes back to it", { timeout: 240_000 }, async () => {
+    const world = new World();
+    await startHost(world);
+    // The host has this program under the same name, in another place.
+    const [, , , command] = world.agent([[{ run: "cp draft.txt part.txt" }, FINISH]]);
+    const node = join(world.root, "mine/node");
+    writeFiles(world.root, { "mine/node": "" });
+    chmodSync(node, 0o755);
+    await world.bulldog(["agent", "add", "helper", "--agent", "acp", "--command", command.replace(/^\S+/, node)]);
+    rmSync(node);
+    const input = { title: "Part", assigneeActorId: "helper", checks: ["test -f part.txt"] };
+    const turns = [[{ tool: "create_task", input }, { write: { "draft.txt": "draft" } }, FINISH], FIX];
+    const verdict = await world.run(turns, [...CHECK, ...ON]);
+    expect(verdict).toMatchObject({ code: 0, basis: "verified" });
+    expect(world.git("show", `${verdict.branch}:part.txt`)).toBe("draft");
+  });
+
   test("a saved environment is probed, used and removed, and its folder stays text", async () => {
     const world = new World();
     const host = await startHost(world);
@@ -90,7 +118,7 @@ describe.runIf(SSHD)("SSH", () => {
     expect(readdirSync(host.account)).toEqual([folder]);
 
     const missing = await world.bulldog(["run", "Fix it", "--agent", "codex", "--on", "big", "--sandbox", "off"]);
-    expect(missing.stdout).toContain("codex was not found on the runner's host. Install it with: bulldog setup codex");
+    expect(missing.stdout).toMatch(/codex was not found on the runner's host.* npm install --global @openai\/codex@/);
     expect((await world.bulldog(["env", "rm", "big"])).stderr).toContain("is open on big");
     await world.bulldog(["cancel", /Issue (\S+):/.exec(missing.stderr)[1]]);
     expect((await world.bulldog(["env", "rm", "big"])).code).toBe(0);
@@ -101,8 +129,9 @@ describe.runIf(SSHD)("SSH", () => {
   });
 });
 
-test("an address that could be an option, and an unknown place, are refused before ssh runs", async () => {
+test("this machine is probed, and a bad address or an unknown place is refused before ssh runs", async () => {
   const world = new World();
+  expect((await world.bulldog(["env", "probe"])).stdout).toMatch(/^local .*Node [\d.]+\nsandbox /);
   const refusals = [
     [["env", "add", "x", "ssh://-oProxyCommand=id"], "Expected ssh://[user@]host[:port]"],
     [["env", "add", "local", "ssh://box"], "Expected a name"],

@@ -60,7 +60,8 @@ IdentityFile ${file("user")}\nIdentitiesOnly yes\nUserKnownHostsFile ${file("kno
 GlobalKnownHostsFile /dev/null\nStrictHostKeyChecking no\n`,
   });
   mkdirSync(file("bin"));
-  const wrapper = `#!/bin/sh\necho "$@" >>${file("calls")}\nexec /usr/bin/ssh -F ${file("config")} "$@"\n`;
+  // It greets as a chatty start-up file on the host would.
+  const wrapper = `#!/bin/sh\necho "$@" >>${file("calls")}\necho Welcome\nexec /usr/bin/ssh -F ${file("config")} "$@"\n`;
   writeFileSync(file("bin/ssh"), wrapper, { mode: 0o755 });
   world.env.PATH = `${file("bin")}:${world.env.PATH}`;
   trust("host");

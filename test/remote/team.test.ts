@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { POSTGRES, SSHD } from "../support/suites.ts";
-import { Team } from "../support/team.ts";
+import { submit } from "../fleet/support.ts";
+import { FULL, POSTGRES, SSHD } from "../support/suites.ts";
+import { Team, until } from "../support/team.ts";
 import { CHECK, FINISH, FIX, FIXED, World } from "../support/world.ts";
 import { startHost } from "./sshd.ts";
 
@@ -60,7 +61,42 @@ describe.runIf(POSTGRES)("git objects on a team server", () => {
     expect(facts).toMatchObject({ os: process.platform, node: process.versions.node });
   });
 
-  test.runIf(SSHD)("one replica launches an environment, for the server's own operator alone", async () => {
+  test.runIf(FULL)("an issue that returns to a runner has what it did on another", { timeout: 240_000 }, async () => {
+    const team = await Team.start();
+    const { world } = team;
+    const turn = [{ run: "echo turn >>turns.txt" }, FINISH];
+    const first = await world.run([turn, turn, turn], ["--review"]);
+    let [runner] = team.runners;
+    for (const home of [undefined, runner.home]) {
+      runner.child.kill();
+      await runner.ended;
+      runner = await team.addRunner({ home });
+      await world.bulldog(["reject", first.issueId, "Again"]);
+      await world.bulldog(["wait", first.issueId]);
+    }
+    expect(world.git("show", `${first.branch}:turns.txt`)).toBe("turn\nturn\nturn");
+  });
+
+  test.runIf(FULL)("a child's work reaches its parent across runners and replicas", { timeout: 240_000 }, async () => {
+    const { world } = await Team.start({ replicas: 2, runners: 2 });
+    for (const name of ["left", "right"])
+      await world.bulldog([
+        "agent",
+        "add",
+        name,
+        ...world.agent([[{ run: `cp draft.txt ${name}` }, FINISH]]).slice(0, 4),
+      ]);
+    const delegate = (name) => ({
+      tool: "create_task",
+      input: { title: name, assigneeActorId: name, checks: [`test -f ${name}`] },
+    });
+    const first = [delegate("left"), delegate("right"), { write: { "draft.txt": "draft" } }, FINISH];
+    const verdict = await world.run([first, FIX]);
+    expect(verdict).toMatchObject({ code: 0, basis: "verified" });
+    expect(world.git("show", `${verdict.branch}:left`, `${verdict.branch}:right`)).toBe("draftdraft");
+  });
+
+  test.runIf(SSHD)("the replica with the claim has an environment, for the server's own operator alone", async () => {
     const world = new World();
     const host = await startHost(world);
     const team = await Team.start({ world, replicas: 2, runners: 0 });
@@ -71,7 +107,15 @@ describe.runIf(POSTGRES)("git objects on a team server", () => {
     expect((await world.bulldog(["env", "add", "x", "ssh://box"], { env })).code).toBe(2);
     expect(existsSync(join(world.root, "ssh/calls"))).toBe(false);
 
-    expect(await world.run([FIX], flags)).toMatchObject({ code: 0, basis: "verified" });
+    const issue = await submit(team, [[{ say: "waiting" }, { waitFor: "go" }, ...FIX]], flags.slice(2));
+    await issue.says("waiting");
+    // As after an outage of the database. Two supervisors would cut each other's links for ever.
+    const claims = team.db.updateTable("claims").where("name", "like", "environment%");
+    await claims.set({ holder: "another", expires_at: "9999" }).execute();
+    await until(async () => (await team.client.listRunners())[0].state === "away");
+    writeFileSync(join(host.homes()[0].work(issue.id), "agent/tree/go"), "");
+    await claims.set({ expires_at: "" }).execute();
+    expect(await world.json(["wait", issue.id])).toMatchObject({ code: 0, basis: "verified" });
     expect(host.calls().match(/ start /g)).toHaveLength(1);
   });
 });

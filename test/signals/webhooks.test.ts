@@ -3,6 +3,7 @@ import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
 import { Reconciler } from "../../src/server/reconciler.ts";
 import { callWebhook } from "../../src/server/webhooks.ts";
+import { parkIssuesAt } from "../../src/store/environments.ts";
 import { noteDelays } from "../../src/store/queue.ts";
 import { createCompany, createToken } from "../../src/store/tokens.ts";
 import { ENGINES } from "../support/databases.ts";
@@ -56,6 +57,11 @@ const CASES = {
     {},
     (desk) => desk.play(null, failing("provider_login")).then(() => noteDelays(desk.db)),
     ...["issue.needs_person", "login", /^bulldog retry KEY$/],
+  ],
+  environment: [
+    {},
+    (desk) => parkIssuesAt(desk.db, "", "No key in /srv/ssh/known_hosts"),
+    ...["issue.needs_person", "stopped", /^bulldog retry KEY$/],
   ],
   budget: [{}, (desk) => desk.play(null, failing("token_budget_spent")), "issue.needs_person", "budget", /retry KEY$/],
   crash: [{}, (desk) => desk.play(null, failing("variable_missing")), "issue.failed", "variable_missing", /retry KEY$/],

@@ -29,7 +29,7 @@ async function probe(call: Call<ProbeRequest>): Promise<EnvironmentView> {
   await admitPlace(call, companyId, on);
   if (on === LOCAL) await addEnvironment(db, LOCAL, LOCAL, {});
   const { id } = await requireEnvironment(call, on);
-  writePrivate(home.variables(id), JSON.stringify(variables));
+  if (!call.isTeam) writePrivate(home.variables(id), JSON.stringify(variables));
   try {
     await changeEnvironment(
       db,
