@@ -6,7 +6,7 @@ import { BulldogClient } from "../client/client.ts";
 import type { Transport } from "../client/transport.ts";
 import { Home } from "../host/home.ts";
 import { VERSION } from "../host/install.ts";
-import { ensureLocalServer, type LocalServer } from "../host/local-server.ts";
+import { ensureLocalServer, findLocalServer, type LocalServer } from "../host/local-server.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { count } from "../protocol/text.ts";
 import { progress } from "./output.ts";
@@ -42,6 +42,13 @@ async function connectRemote(): Promise<BulldogClient> {
   const server = remoteServer();
   const http = await (server.url.startsWith("https:") ? import("node:https") : import("node:http"));
   return new BulldogClient({ ...server, transport: transportOver(http.request, new http.Agent()) });
+}
+
+/** A client of a server that is up already, if there is one. */
+export async function connectIfUp(): Promise<BulldogClient | undefined> {
+  if (isRemote()) return connectRemote();
+  const server = findLocalServer(new Home());
+  return server && new BulldogClient({ ...server, transport: transportOver(request) });
 }
 
 /** A client of the server at BULLDOG_URL, or else of the local one, which is started whenever it is not up. */

@@ -13,6 +13,26 @@ import { addSignals } from "./usage/signals.ts";
 import { addSpend } from "./usage/spend.ts";
 import { addTeam } from "./usage/team.ts";
 
+/** The headings of `--help`, each with its commands in order. */
+const GROUPS = {
+  "Start here:": "demo run ls show merge",
+  "Look closer:": "open logs diff wait notes",
+  "Judge and steer:": "approve reject retry cancel answer say interrupt",
+  "Agents and spend:": "setup agent settings usage race eval",
+  "This machine:": "doctor status stop gc completion",
+  "Contracts and status:": "contract move reassess requests activity observed",
+  "Other machines and teams:": "env serve runner runners token company copy agentcore",
+  "Integrate and debug:": "webhook events replay trace",
+};
+
+function groupCommands(program: Command): void {
+  const listed = Object.entries(GROUPS).flatMap(([heading, names]) =>
+    names.split(" ").flatMap((name) => program.commands.find((each) => each.name() === name)?.helpGroup(heading) ?? []),
+  );
+  // Commander prints commands, and so their headings, in the order of this list.
+  (program.commands as Command[]).splice(0, Infinity, ...new Set([...listed, ...program.commands]));
+}
+
 export function createProgram(): Command {
   const program = new Command("bulldog")
     .description("Run coding agents unattended, and prove their work with your own checks.")
@@ -32,5 +52,10 @@ export function createProgram(): Command {
   addMachine(program);
   addTeam(program);
   addAccess(program);
-  return program;
+  groupCommands(program);
+  return program
+    .commandsGroup("This machine:")
+    .helpCommand("help [command]", "print a command's flags and an example")
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .addHelpText("after", '\nExample:\n  bulldog run "Make the parser accept dates" --check "npm test"');
 }

@@ -47,6 +47,15 @@ async function startServer(home: Home): Promise<DaemonRecord> {
   throw startFailure(home);
 }
 
+function reach(home: Home, { url = "" }: DaemonRecord, started = false): LocalServer {
+  return { url, token: readFileSync(home.file("token"), "utf8").trim(), started };
+}
+
+export function findLocalServer(home: Home): LocalServer | undefined {
+  const running = liveDaemon(home, "server");
+  return running && reach(home, running);
+}
+
 /** Finds the local server, starting it if none is up and replacing one from an older version. */
 export async function ensureLocalServer(home: Home): Promise<LocalServer> {
   let running = liveDaemon(home, "server");
@@ -55,8 +64,7 @@ export async function ensureLocalServer(home: Home): Promise<LocalServer> {
     await endProcess(running, 0);
     running = undefined;
   }
-  const { url = "" } = running ?? (await startServer(home));
-  return { url, token: readFileSync(home.file("token"), "utf8").trim(), started: !running };
+  return reach(home, running ?? (await startServer(home)), !running);
 }
 
 /** Stops the server and the runner. Runs under way save their work, and resume at the next start. */

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { define } from "./define.ts";
+import { declare, define } from "./define.ts";
 
 const from = (): Promise<typeof import("../commands/access.ts")> => import("../commands/access.ts");
 const database = (does: string): Option => new Option("--database-url <url>", does).env("BULLDOG_DATABASE_URL");
@@ -33,7 +33,7 @@ function addTokens(program: Command): void {
 
 export function addAccess(program: Command): void {
   addTokens(program);
-  const company = program.command("company").description("keep teams apart on one server");
+  const company = declare(program, "company", "keep teams apart on one server", "company create acme");
   const commands = [
     define(company, "createCompany", {
       usage: "create <name>",

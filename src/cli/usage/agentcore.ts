@@ -1,18 +1,23 @@
 import { type Command, Option } from "commander";
-import { define } from "./define.ts";
+import { declare, define } from "./define.ts";
 
 const from = (): Promise<typeof import("../commands/agentcore.ts")> => import("../commands/agentcore.ts");
 
 export function addAgentCore(program: Command): void {
-  const group = program.command("agentcore").description("Make, test and remove the AWS stack of a hosted agent");
+  const group = declare(
+    program,
+    "agentcore",
+    "make, test and remove the AWS stack of a hosted agent",
+    "agentcore probe --region us-east-1",
+  );
   const add = (name: "provision" | "probe" | "destroy", does: string, flags = ""): Command =>
     define(group, name, { usage: name, does, example: `agentcore ${name} --region us-east-1${flags}`, from })
       .option("--stack <name>", "the CloudFormation stack", "bulldog-agentcore")
       .addOption(new Option("--region <name>", "its region").env("AWS_REGION"))
       .option("--base-url <url>", "a custom endpoint for AWS");
-  add("provision", "Create or update the stack", " --model us.anthropic.claude-sonnet-4-6 --dry-run")
+  add("provision", "create or update the stack", " --model us.anthropic.claude-sonnet-4-6 --dry-run")
     .requiredOption("--model <id>", "a Bedrock model or inference profile")
     .option("--dry-run", "validate the template, say what would happen, and change nothing");
-  add("probe", "Check that this machine's workload identity can read the stack's harness");
-  add("destroy", "Delete the stack", " --yes").option("--yes", "confirm it");
+  add("probe", "check that this machine's workload identity can read the stack's harness");
+  add("destroy", "delete the stack", " --yes").option("--yes", "confirm it");
 }

@@ -11,17 +11,19 @@ export interface Definition<Name extends string> {
   from(): Promise<Record<NoInfer<Name>, Action>>;
 }
 
+/** Adds a command with its help and no code, which is all that a parent of subcommands needs. */
+export function declare(parent: Command, usage: string, does: string, example: string): Command {
+  return parent.command(usage).description(does).addHelpText("after", `\nExample:\n  bulldog ${example}`);
+}
+
 /** Adds a command whose code is the export `name` of the module that `from` loads. */
 export function define<Name extends string>(
   parent: Command,
   name: Name,
   { usage, does, example, from }: Definition<Name>,
 ): Command {
-  return parent
-    .command(usage)
-    .description(does)
+  return declare(parent, usage, does, example)
     .option("--json", "print JSON")
-    .addHelpText("after", `\nExample:\n  bulldog ${example}`)
     .action(async (...args) => (await from())[name](...args));
 }
 

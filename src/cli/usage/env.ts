@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { collect, define } from "./define.ts";
+import { collect, declare, define } from "./define.ts";
 
 export function addEnvironments(program: Command): void {
-  const env = program.command("env").description("manage the places where runs can go with --on");
+  const env = declare(program, "env", "manage the places where runs can go with --on", "env add box ssh://me@box");
   const from = () => import("../commands/env.ts");
   define(env, "add", {
     usage: "add <name> <target>",

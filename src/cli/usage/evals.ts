@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { define } from "./define.ts";
 
 export function addEvals(program: Command): void {
@@ -18,5 +18,5 @@ export function addEvals(program: Command): void {
     .option("--concurrency <n>", "trials at once (default: 4)")
     .option("--fresh", "start again, and leave an unfinished campaign")
     .option("--on <environment>", "where the agents run, as for run")
-    .option("--sandbox <mode>", "auto (the default), or off");
+    .addOption(new Option("--sandbox <mode>", "confine the agents and the checks").choices(["auto", "off"]));
 }

@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { Argument, type Command, Option } from "commander";
 import { collect, DETACH, define } from "./define.ts";
 
 export function addMachine(program: Command): void {
@@ -42,6 +42,15 @@ export function addMachine(program: Command): void {
     example: "setup claude",
     from: () => import("../commands/setup.ts"),
   }).option("--login", "install nothing, and log in to a home of Bulldog's own");
+  define(program, "completion", {
+    usage: "completion",
+    does: "print the script that completes commands, flags and issue keys in a shell",
+    example: "completion fish > ~/.config/fish/completions/bulldog.fish",
+    from: () => import("../commands/completion.ts"),
+  }).addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]));
+  program
+    .command("__complete [words...]", { hidden: true })
+    .action(async (words) => (await import("../commands/completion.ts")).complete(program, words));
   define(program, "status", {
     usage: "status",
     does: "show the local server and runner",

@@ -18,20 +18,6 @@ export function addRun(program: Command): void {
     .option("--task-file <file>", "read the task from a file, or from stdin with -")
     .option("--cwd <dir>", "work on the repository in this folder")
     .option("--from <ref>", "start from this commit, not from the working tree")
-    .option("--agent <name>", "a harness (default: codex), process for a one-shot command, or a saved agent")
-    .option("--fallback <name>", "an agent to move to when the quota runs out (repeatable)", collect)
-    .addOption(
-      new Option("--race <name>", "race this agent against the others named, under one budget (repeatable)")
-        .argParser(collect)
-        .conflicts(["agent", "command", "oneShot", "model", "baseUrl", "home"]),
-    )
-    .option("--check <command>", "a command that must pass (repeatable)", collect)
-    .option("--setup <command>", "install command (default: what the lockfile implies)")
-    .option("--protect <glob>", "paths whose changes the checks must not need (repeatable)", collect)
-    .option("--trust", "accept the agent's word where there is no check or no change")
-    .option("--review", "wait for your approval even when the checks pass")
-    .option("--reviewer <name>", "the same, for the approval of one named person")
-    .option("--contract <file>", "further criteria, artifacts and gates, as JSON")
     .addOption(new Option("--mode <mode>", "plan and ask are read-only").choices(["standard", "plan", "ask"]))
     .option("--permissions <mode>", "approve-all (default), approve-paperclip, approve-reads or deny-all")
     .option("--no-reasoning", "switch reasoning off for the first turn, where the harness can")
@@ -43,12 +29,29 @@ export function addRun(program: Command): void {
       collect,
     )
     .option("--trace", "keep the harness's raw frames, redacted, for `bulldog trace`")
+    .addOption(new Option("--sandbox <mode>", "confine the agent and the checks").choices(["auto", "off"]))
+    .optionsGroup("What done means:")
+    .option("--check <command>", "a command that must pass (repeatable)", collect)
+    .option("--setup <command>", "install command (default: what the lockfile implies)")
+    .option("--protect <glob>", "paths whose changes the checks must not need (repeatable)", collect)
+    .option("--trust", "accept the agent's word where there is no check or no change")
+    .option("--review", "wait for your approval even when the checks pass")
+    .option("--reviewer <name>", "the same, for the approval of one named person")
+    .option("--contract <file>", "further criteria, artifacts and gates, as JSON")
+    .optionsGroup("Limits:")
     .option("--attempts <n>", "the first run and its repairs (default: 3)")
     .option("--timeout <duration>", "for each run (default: 1h)")
     .option("--check-timeout <duration>", "for each check and set-up (default: 10m)")
     .option("--max-tokens <n>", "for the whole issue, cache reads aside (default: 5M)")
     .option("--max-cost <usd>", "for the whole issue, with a harness that reports cost")
     .option("--max-time <duration>", "for all the issue's runs together (default: 8h)")
-    .addOption(new Option("--sandbox <mode>", "confine the agent and the checks").choices(["auto", "off"]));
+    .optionsGroup("The agent:")
+    .option("--agent <name>", "a harness (default: codex), process for a one-shot command, or a saved agent")
+    .option("--fallback <name>", "an agent to move to when the quota runs out (repeatable)", collect)
+    .addOption(
+      new Option("--race <name>", "race this agent against the others named, under one budget (repeatable)")
+        .argParser(collect)
+        .conflicts(["agent", "command", "oneShot", "model", "baseUrl", "home"]),
+    );
   addAgentOptions(run);
 }

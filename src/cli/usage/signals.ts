@@ -1,9 +1,14 @@
 import type { Command } from "commander";
-import { collect, define } from "./define.ts";
+import { collect, declare, define } from "./define.ts";
 
 export function addSignals(program: Command): void {
   const from = (): Promise<typeof import("../commands/webhooks.ts")> => import("../commands/webhooks.ts");
-  const webhook = program.command("webhook").description("call an address when an issue needs you, ends or fails");
+  const webhook = declare(
+    program,
+    "webhook",
+    "call an address when an issue needs you, ends or fails",
+    "webhook add https://example.com/bulldog",
+  );
   define(webhook, "add", {
     usage: "add <url>",
     does: "add an address, and print its signing secret once",

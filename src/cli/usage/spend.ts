@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { addAgentOptions } from "./agent.ts";
-import { collect, define } from "./define.ts";
+import { collect, declare, define } from "./define.ts";
 
 const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
 const spend = (): Promise<typeof import("../commands/spend.ts")> => import("../commands/spend.ts");
@@ -16,7 +16,12 @@ function addProfileOptions(command: Command): void {
 }
 
 function addAgents(program: Command): void {
-  const agent = program.command("agent").description("save agents under names, for --agent and --fallback");
+  const agent = declare(
+    program,
+    "agent",
+    "save agents under names, for --agent and --fallback",
+    "agent add night --agent codex",
+  );
   const add = define(agent, "add", {
     usage: "add <name>",
     does: "save an agent",
