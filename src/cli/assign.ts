@@ -9,7 +9,8 @@ import { homeProfile } from "../drivers/home/profiles.ts";
 import { type Assigned, assigned, httpServer, type McpServer, stdioServer } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
-import { decodeText, parseJsonFile } from "./config.ts";
+import { decodeText } from "../protocol/text-file.ts";
+import { parseJsonFile } from "./config.ts";
 import { parseFlags } from "./flags.ts";
 
 export interface AssignFlags {

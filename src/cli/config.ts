@@ -1,34 +1,32 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { findNodeAtLocation, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import { BulldogError } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
-import { limitSettings, oneOrMore } from "../protocol/units.ts";
+import { decodeText } from "../protocol/text-file.ts";
+import { limitSettings, oneOrMore, projectSettings, schemaPath } from "../protocol/units.ts";
 import { ancestors } from "../workspace/executed.ts";
 import type { Repository } from "../workspace/repository.ts";
 
 /** `bulldog.json` comes with the repository, so it can neither loosen the sandbox nor pass a secret. */
 export const config = z
   .strictObject({
-    $schema: z.string(),
-    checks: oneOrMore,
-    setup: z.string(),
-    protect: oneOrMore,
-    agent: z.string(),
-    model: z.string(),
+    $schema: schemaPath,
+    checks: oneOrMore.describe("Commands that must pass for the work to count as done"),
+    ...projectSettings.shape,
+    agent: z.string().describe("A harness or a saved agent"),
+    model: z.string().describe("The model, passed to the harness unchanged"),
     ...limitSettings.shape,
   })
   .partial();
 export type Config = z.infer<typeof config>;
 
-/** A file that a person wrote, as text. */
-export function decodeText(bytes: Uint8Array, name: string): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replaceAll("\r\n", "\n");
-  } catch (cause) {
-    throw new BulldogError("bad_encoding", `${name} is not UTF-8 text. Save it as UTF-8.`, { cause });
-  }
+/** `JSON.parse` would keep the last of two equal keys, and so drop a check or a gate in silence. */
+function findRepeatedKey({ type, children = [] }: Node): Node | undefined {
+  const seen = new Set<string>();
+  const keys = type === "object" ? children.flatMap((property) => property.children?.[0] ?? []) : [];
+  return keys.find(({ value }) => seen.size === seen.add(value).size) ?? children.map(findRepeatedKey).find(Boolean);
 }
 
 /** Parses a JSON file that a person wrote. An error gives the line and column. */
@@ -47,11 +45,13 @@ export function parseJsonFile<T>(schema: z.ZodType<T>, text: string, name: strin
         .replace(/\B[A-Z]/g, " $&")
         .toLowerCase()})`,
     );
+  const repeated = tree && findRepeatedKey(tree);
+  if (repeated) fail(repeated.offset, `"${repeated.value}" is given twice. Keep one.`);
   const { data, error } = schema.safeParse(JSON.parse(text));
   if (!error) return data;
   const [issue] = error.issues;
-  const path = issue?.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : (issue?.path as string[]);
-  return fail((tree && findNodeAtLocation(tree, path)?.parent?.offset) ?? 0, describeInvalid(error));
+  const path = issue?.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue?.path;
+  return fail((tree && findNodeAtLocation(tree, path as string[])?.parent?.offset) ?? 0, describeInvalid(error));
 }
 
 /** Reads the nearest `bulldog.json`, from the folder where the run started up to the repository's root. */

@@ -4,6 +4,7 @@ import { Problem, plain, useAction } from "../client/react/index.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import type { SessionSnapshot } from "../protocol/reducer.ts";
 import { replayLines } from "../protocol/replay.ts";
+import { decodeText } from "../protocol/text-file.ts";
 import { Inspector } from "./inspector.tsx";
 import { Empty, Header } from "./ui.tsx";
 
@@ -19,7 +20,8 @@ async function replay(file: File): Promise<Replayed> {
   if (file.size > MAX_FILE_BYTES)
     throw new Error(`${file.name} is over 256 MiB. Use \`bulldog replay\`, which streams.`);
   const events: PrpEvent[] = [];
-  const snapshot = await replayLines((await file.text()).split("\n"), (event) => events.push(event));
+  const text = decodeText(new Uint8Array(await file.arrayBuffer()), file.name);
+  const snapshot = await replayLines(text.split("\n"), { onEvent: (event) => events.push(event) });
   return { id: crypto.randomUUID(), events, snapshot };
 }
 

@@ -4,7 +4,7 @@ import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml
 import * as z from "zod";
 import { variableName } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
-import { amount, dollars, duration, limitSettings, oneOrMore } from "../protocol/units.ts";
+import { amount, dollars, duration, limitSettings, oneOrMore, projectSettings, schemaPath } from "../protocol/units.ts";
 
 const MAX_TRIALS = 10_000;
 
@@ -14,30 +14,35 @@ const checks = oneOrMore.pipe(z.array(text).max(50));
 const innerPath = text.refine((path) => !isAbsolute(path) && !/(^|\/)(\.\.|\.git)(\/|$)/i.test(path));
 
 const agent = z.strictObject({
-  name: label,
+  name: label.describe("What the report calls this agent"),
   agent: text.optional().describe("A harness or a saved agent. The default is the name"),
-  model: text.optional(),
-  command: text.optional(),
-  baseUrl: text.optional(),
-  env: z.array(variableName).optional(),
-  secrets: z.array(variableName).optional(),
+  model: text.optional().describe("The model, passed to the harness unchanged"),
+  command: text.optional().describe("The harness's executable and leading arguments"),
+  baseUrl: text.optional().describe("A custom endpoint for the model"),
+  env: z.array(variableName).optional().describe("Names of variables to pass to the agent and the checks"),
+  secrets: z.array(variableName).optional().describe("Names of variables to pass, whose values are redacted"),
   script: text.optional().describe("A JSON script for the scripted agent, which calls no model"),
 });
 
 const task = z
   .strictObject({
-    name: label,
-    task: text,
+    name: label.describe("What the report calls this task"),
+    task: text.describe("What the agent is told"),
     repository: text.optional().describe("A folder in a git repository. The default is the suite's repository"),
     from: text.optional().describe("The commit to start from. The default is HEAD"),
     files: z.record(innerPath, z.string()).optional().describe("Files to add, or with no repository the whole project"),
-    checks: checks.default([]),
-    setup: z.string().optional(),
-    protect: oneOrMore.optional(),
+    checks: checks.default([]).describe("Commands that must pass, and that the agent sees"),
+    ...projectSettings.shape,
     hidden: z
-      .strictObject({ checks: checks.pipe(z.array(text).min(1)), files: z.record(innerPath, text).default({}) })
+      .strictObject({
+        checks: checks.pipe(z.array(text).min(1)).describe("Commands that must pass once the issue is done"),
+        files: z
+          .record(innerPath, text)
+          .default({})
+          .describe("Places in the project, each with the file or folder to put there"),
+      })
       .optional()
-      .describe("Checks that the agent never sees. Each of the files maps a place in the project to its source"),
+      .describe("Checks that the agent never sees"),
     ...limitSettings.shape,
   })
   .refine(({ checks, hidden }) => checks.length > 0 || hidden, "A task needs checks or hidden checks");
@@ -50,15 +55,24 @@ function distinct(items: { name: string }[], context: z.RefinementCtx): void {
 
 export const suiteSchema = z
   .strictObject({
-    $schema: z.string().optional(),
-    repeats: amount.default(1),
-    budget: z.strictObject({ tokens: amount, cost: dollars, time: duration }).partial().default({}),
+    $schema: schemaPath,
+    repeats: amount.default(1).describe("Trials of each task for each agent. The default is 1"),
+    budget: z
+      .strictObject({
+        tokens: amount.describe("Tokens, such as 20M"),
+        cost: dollars.describe("US dollars"),
+        time: duration.describe("Run time, such as 8h"),
+      })
+      .partial()
+      .default({})
+      .describe("Limits of the whole campaign, past which no trial starts"),
     ...limitSettings.shape,
     agents: z
       .array(z.union([label.transform((name): z.infer<typeof agent> => ({ name })), agent]))
       .min(1)
-      .superRefine(distinct),
-    tasks: z.array(task).min(1).superRefine(distinct),
+      .superRefine(distinct)
+      .describe("The agents to compare: harnesses or saved agents by name, or objects"),
+    tasks: z.array(task).min(1).superRefine(distinct).describe("The tasks that each agent gets"),
   })
   .refine(({ tasks, agents, repeats }) => tasks.length * agents.length * repeats <= MAX_TRIALS, {
     path: ["repeats"],

@@ -15,8 +15,12 @@ export class ReplayError extends BulldogError {
   }
 }
 
-/** Is given each valid event in turn, repeats included. */
-type OnEvent = (event: PrpEvent) => void;
+interface ReplayOptions {
+  /** Is given each valid event in turn, repeats included. */
+  onEvent?(event: PrpEvent): void;
+  /** What to keep of each event's JSON, to tell a repeat from a reused id. Without it, all is kept. */
+  fingerprint?(json: string): string;
+}
 
 const VERSION_FIELDS = new Set<unknown>(["protocolVersion", "fixtureVersion", "schemaVersion"]);
 
@@ -44,43 +48,42 @@ function parseJson(text: string, path: string, place: string): unknown {
   }
 }
 
-function requireRun(event: PrpEvent, runId: string, index: number): void {
-  if (event.runId === runId) return;
-  throw new ReplayError("binding_mismatch", `/events/${index}/runId`, `expected the events of one run, ${runId}`);
-}
-
-export function replayFixture(value: unknown, onEvent?: OnEvent): SessionSnapshot {
-  const fixture = validate(prpFixture, value);
-  const reducer = new SessionReducer(fixture.name, fixture.identity, fixture.capabilities);
-  const seen = new Map<string, PrpEvent>();
-  for (const [index, event] of fixture.events.entries()) {
-    requireRun(event, fixture.identity.runId, index);
-    const first = seen.get(event.sourceEventId);
-    if (first && canonicalJson(first) !== canonicalJson(event)) {
-      throw new ReplayError(
-        "binding_mismatch",
-        `/events/${index}/sourceEventId`,
-        "the id is reused with other content",
-      );
-    }
-    seen.set(event.sourceEventId, event);
+/** Returns a function that takes one run's events in turn, and refuses another run's or an id with new content. */
+function feed(reducer: SessionReducer, { onEvent, fingerprint = String }: ReplayOptions, knownRunId?: string) {
+  const seen = new Map<string, string>();
+  let runId = knownRunId;
+  return (event: PrpEvent, path: string): void => {
+    runId ??= event.runId;
+    if (event.runId !== runId)
+      throw new ReplayError("binding_mismatch", `${path}/runId`, `expected the events of one run, ${runId}`);
+    const content = fingerprint(canonicalJson(event));
+    if ((seen.get(event.sourceEventId) ?? content) !== content)
+      throw new ReplayError("binding_mismatch", `${path}/sourceEventId`, "the id is reused with other content");
+    seen.set(event.sourceEventId, content);
     reducer.apply(event);
     onEvent?.(event);
-  }
+  };
+}
+
+function replayFixture(value: unknown, options: ReplayOptions): SessionSnapshot {
+  const { name, identity, capabilities, events } = validate(prpFixture, value);
+  const reducer = new SessionReducer(name, identity, capabilities);
+  const take = feed(reducer, options, identity.runId);
+  for (const [index, event] of events.entries()) take(event, `/events/${index}`);
   return reducer.snapshot;
 }
 
 const isLogLine = (line: string): boolean =>
   /"paperclip\.prp\.event\.v\d+"/.test(line) && !line.includes('"fixtureVersion"');
 
-/** Replays a PRP fixture or a log with one event a line. A log is read as it comes, never held whole. */
+/** Replays a PRP fixture or a log with one event a line. A log is read as it comes. */
 export async function replayLines(
   lines: AsyncIterable<string> | Iterable<string>,
-  onEvent?: OnEvent,
+  options: ReplayOptions = {},
 ): Promise<SessionSnapshot> {
   const reducer = new SessionReducer();
   const fixture: string[] = [];
-  let runId: string | undefined;
+  const take = feed(reducer, options);
   let lineNumber = 0;
   let index = 0;
   for await (const raw of lines) {
@@ -91,12 +94,8 @@ export async function replayLines(
       fixture.push(line);
       continue;
     }
-    const path = `/events/${index}`;
-    const event = validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path);
-    runId ??= event.runId;
-    requireRun(event, runId, index++);
-    reducer.apply(event);
-    onEvent?.(event);
+    const path = `/events/${index++}`;
+    take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), path);
   }
-  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), onEvent);
+  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), options);
 }

@@ -8,7 +8,7 @@ const numberOrText = z.union([z.number(), z.string()], "Expected a number");
 /** In milliseconds. */
 export const duration = z
   .string()
-  .regex(/^(\d+(\.\d+)? ?[a-z]+ ?)+$/i, "Expected a duration with a unit, such as 90s, 15m or 2h")
+  .regex(/^(\d+(\.\d+)? ?[a-zA-Z]+ ?)+$/, "Expected a duration with a unit, such as 90s, 15m or 2h")
   .transform((text) => Math.round(parseDuration(text) ?? 0))
   .refine((ms) => ms > 0 && Number.isSafeInteger(ms), "Expected a duration such as 90s, 15m or 2h");
 
@@ -36,11 +36,21 @@ export const oneOrMore = z.union(
 /** The limits, as flags, `bulldog.json` and suites give them. */
 export const limitSettings = z
   .object({
-    attempts: amount,
-    timeout: duration,
-    checkTimeout: duration,
-    maxTokens: amount,
-    maxCost: dollars,
-    maxTime: duration,
+    attempts: amount.describe("The first run and its repairs. The default is 3"),
+    timeout: duration.describe("The time limit of each run. The default is 1h"),
+    checkTimeout: duration.describe("The time limit of each check and set-up. The default is 10m"),
+    maxTokens: amount.describe("Tokens for the whole issue, cache reads aside. The default is 5M"),
+    maxCost: dollars.describe("US dollars for the whole issue, with a harness that reports cost"),
+    maxTime: duration.describe("Time for all the issue's runs together. The default is 8h"),
   })
   .partial();
+
+/** What `bulldog.json` and a suite's task both say of a project. */
+export const projectSettings = z
+  .object({
+    setup: z.string().describe("The install command. The default is what the lockfile implies"),
+    protect: oneOrMore.describe("Globs of paths whose changes the checks must not need"),
+  })
+  .partial();
+
+export const schemaPath = z.string().optional().describe("Where an editor finds this schema. Bulldog ignores it");

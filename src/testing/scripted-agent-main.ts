@@ -4,12 +4,12 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import type { LoadSessionRequest } from "@agentclientprotocol/sdk";
+import { decodeLines, decodeText } from "../protocol/text-file.ts";
 import type { Script } from "./script.ts";
 import { perform, type Turn } from "./scripted-steps.ts";
 
-const script: Script = JSON.parse(readFileSync(process.argv[2] ?? "", "utf8"));
+const script: Script = JSON.parse(decodeText(readFileSync(process.argv[2] ?? ""), "The script"));
 const answers = new Map<unknown, (message: unknown) => void>();
 let session: LoadSessionRequest;
 let turn: Turn | undefined;
@@ -76,7 +76,8 @@ async function handle(method: string, params: LoadSessionRequest): Promise<objec
   }
 }
 
-for await (const line of createInterface({ input: process.stdin })) {
+for await (const line of decodeLines(process.stdin, "The input")) {
+  if (line === "") continue;
   const { id, method, params, result, error } = JSON.parse(line);
   if (method === undefined) answers.get(id)?.(result ?? error);
   else if (id !== undefined) {

@@ -13,11 +13,11 @@ import { chooseSandbox } from "../../host/sandbox.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import { ONE_SHOT_HARNESS } from "../../protocol/issue.ts";
 import { count, headline } from "../../protocol/text.ts";
+import { decodeText } from "../../protocol/text-file.ts";
 import { amount } from "../../protocol/units.ts";
 import { scriptedAgentCommand } from "../../testing/script.ts";
 import { captureVariables } from "../agent.ts";
 import { chooseAgent, requireCost } from "../choose-agent.ts";
-import { decodeText } from "../config.ts";
 import { connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { parseFlags } from "../flags.ts";
@@ -53,7 +53,7 @@ function agentFlags({
   ...rest
 }: SuiteAgent): RunOptions & { agent: string } {
   if (!script) return { ...rest, agent, secret };
-  JSON.parse(readFileSync(script, "utf8"));
+  JSON.parse(decodeText(readFileSync(script), script));
   return { ...rest, agent: "acp", secret, command: quote(scriptedAgentCommand(resolve(script))) };
 }
 

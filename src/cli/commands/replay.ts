@@ -1,9 +1,10 @@
+import { hash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { SessionSnapshot } from "../../protocol/reducer.ts";
 import { replayLines } from "../../protocol/replay.ts";
 import { count } from "../../protocol/text.ts";
+import { decodeLines } from "../../protocol/text-file.ts";
 import { type CommonOptions, inert, print, table } from "../output.ts";
 
 function describe({
@@ -29,8 +30,9 @@ function describe({
 }
 
 export async function replay(file: string, options: CommonOptions): Promise<void> {
-  const lines = createInterface({ input: file === "-" ? process.stdin : createReadStream(file), crlfDelay: Infinity });
-  const snapshot = await replayLines(lines).catch((cause: NodeJS.ErrnoException) => {
+  const lines = file === "-" ? decodeLines(process.stdin, "The input") : decodeLines(createReadStream(file), file);
+  const fingerprint = (json: string): string => hash("sha256", json, "base64");
+  const snapshot = await replayLines(lines, { fingerprint }).catch((cause: NodeJS.ErrnoException) => {
     throw cause.syscall
       ? new BulldogError("bad_usage", `${file} could not be read: ${cause.message}`, { cause })
       : cause;
