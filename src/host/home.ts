@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import envPaths from "env-paths";
+import { BulldogError } from "../protocol/errors.ts";
 
 /** The layout of the folder that holds all of Bulldog's state. */
 export class Home {
@@ -11,8 +12,13 @@ export class Home {
   }
 
   create(): this {
-    mkdirSync(this.root, { recursive: true, mode: 0o700 });
-    chmodSync(this.root, 0o700);
+    try {
+      mkdirSync(this.root, { recursive: true, mode: 0o700 });
+      chmodSync(this.root, 0o700);
+    } catch (cause) {
+      const message = `Bulldog's home cannot be used (${(cause as Error).message}). Set BULLDOG_HOME to a folder of your own.`;
+      throw new BulldogError("server_start_failed", message, { cause });
+    }
     return this;
   }
 

@@ -34,7 +34,7 @@ async function startServer(home: Home): Promise<DaemonRecord> {
     "BULLDOG_IDLE_SECONDS",
   ]);
   const deadline = Date.now() + START_DEADLINE_MS;
-  let child = startDaemon(home.create(), "server", settings);
+  let child = startDaemon(home, "server", settings);
   for (let polls = 1; Date.now() < deadline; polls++) {
     await sleep(5);
     const record = liveDaemon(home, "server");
@@ -58,7 +58,7 @@ export function findLocalServer(home: Home): LocalServer | undefined {
 
 /** Finds the local server, starting it if none is up and replacing one from an older version. */
 export async function ensureLocalServer(home: Home): Promise<LocalServer> {
-  let running = liveDaemon(home, "server");
+  let running = liveDaemon(home.create(), "server");
   if (running && isOlder(running.version)) {
     // To its runner and clients this is a crash, which they ride out. The new server then drains the old runner.
     await endProcess(running, 0);

@@ -1,6 +1,7 @@
 // What passes from a run that ends badly, or from a process that dies, to whatever comes next.
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
+import { BulldogClient } from "../../src/client/client.ts";
 import { rawAgent } from "../guard/support.ts";
 import { FULL } from "../support/suites.ts";
 import { CHECK, FIX, FIXED, promptsOf, textOf, World } from "../support/world.ts";
@@ -45,6 +46,31 @@ test.runIf(FULL)("a harness that dies while the server is dead ends once, with i
     { status: "succeeded" },
   ]);
   expect(ofType(await world.events(issue.key), "run.terminal")).toHaveLength(2);
+});
+
+test.runIf(FULL).each([
+  {
+    name: "prints an error and exits",
+    turn: 'fs.writeSync(2, "No such model"); process.exit(3);',
+    says: "No such model",
+  },
+  { name: "exits 0 in the middle of its turn", turn: 'await say("Done."); process.exit(0);', says: "code 0" },
+])("a harness that $name at once fails each run once, with its own words", async ({ turn, says }) => {
+  const world = new World();
+  const { key, code } = await world.json(["run", "Make add add", ...rawAgent(world, turn), ...CHECK]);
+  const failure = { code: "harness_exited", message: expect.stringContaining(says) };
+  expect(code).toBe(1);
+  expect(ofType(await world.events(key), "run.terminal")).toMatchObject(Array(3).fill({ payload: { failure } }));
+});
+
+test.runIf(FULL)("a harness that reports a 429 and exits 0 waits for its quota, and has not succeeded", async () => {
+  const world = new World();
+  const turn = 'setImmediate(() => process.exit(0)); return { code: -32603, message: "Error: 429 Slow down" };';
+  const { key } = await world.json(["run", "Make add add", ...rawAgent(world, turn), ...CHECK, "--detach"]);
+  const client = new BulldogClient(await world.server());
+  await expect
+    .poll(() => client.getIssue(key))
+    .toMatchObject({ path: { delay: { code: "quota" } }, runs: [{ failure: { code: "provider_quota" } }] });
 });
 
 test.runIf(FULL)("a cancel outlasts the server and the runner, and clean-up then loses no file", async () => {

@@ -48,9 +48,10 @@ describe("a person", () => {
     expect([resumes(events), count(promptsOf(events), "Answer: SPACES")]).toEqual([1, 1]);
   });
 
-  it("answers a permission request after the server was killed, and a later one after the runner was", async () => {
+  it("answers a subagent's request after the server was killed, and a later one after the runner was", async () => {
     const world = new World();
-    const { key, code } = await world.run([[PERMISSION, PERMISSION], FIX], CAREFUL);
+    const ofChild = { ...PERMISSION, params: { ...PERMISSION.params, sessionId: "child" } };
+    const { key, code } = await world.run([[ofChild, PERMISSION], FIX], CAREFUL);
     expect(code).toBe(3);
     await crash(world, "server");
     expect((await world.json(["answer", key, "allow"])).code).toBe(3);

@@ -45,6 +45,15 @@ describe.each(ENGINES)("runaway wakes on %s", (engine) => {
     expect(await desk.db.selectFrom("issues").select("id").execute()).toEqual([{ id }]);
   });
 
+  it("stops an agent whose turns end well and claim nothing, however long it is left", async () => {
+    const desk = await Desk.open(engine);
+    const id = await desk.issue();
+    expect(await playOut(desk, async () => completionOf(null))).toBeLessThanOrEqual(3);
+    expect(await desk.db.selectFrom("issues").select(["id", "status"]).execute()).toEqual([
+      { id, status: "in_review" },
+    ]);
+  });
+
   it("starts nothing for ten agents with no task", async () => {
     const desk = await Desk.open(engine);
     for (let n = 0; n < 10; n++)
