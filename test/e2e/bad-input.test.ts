@@ -33,6 +33,24 @@ it.each([
     says: "bulldog.json:2:3: attempts",
   },
   {
+    name: "a repeated key in bulldog.json",
+    files: { "bulldog.json": '{\n  "checks": "a",\n  "checks": "b"\n}' },
+    args: TASK,
+    says: 'bulldog.json:3:3: "checks" is given twice',
+  },
+  {
+    name: "a task file in UTF-16",
+    files: { "task.md": Buffer.from("\ufeffTask", "utf16le") },
+    args: ["run", "--task-file", "task.md", ...AGENT],
+    says: "task.md is not UTF-8",
+  },
+  {
+    name: "an unknown key deep in a contract",
+    files: { "terms.json": '{ "governedGates": [\r\n\r\n{ "kind": "approval", "by": "me" }] }' },
+    args: [...TASK, "--contract", "terms.json"],
+    says: "terms.json:3:23: governedGates.0",
+  },
+  {
     name: "a bulldog.json that loosens the sandbox",
     files: { "bulldog.json": '{ "sandbox": "off" }' },
     args: TASK,

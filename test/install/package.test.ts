@@ -32,7 +32,9 @@ describe.runIf(INSTALL)("the demo passes", () => {
     expect(await npm(clone, ["start", "--", "stop"], scratch)).toContain("Stopped");
 
     const [{ filename, files }] = JSON.parse(await npm(clone, ["pack", "--json"]));
-    expect(files.map(({ path }) => path)).toEqual(expect.arrayContaining(["LICENSE", "dist/types/index.d.ts"]));
+    expect(files.map(({ path }) => path)).toEqual(
+      expect.arrayContaining(["LICENSE", "schemas/bulldog.schema.json", "dist/types/index.d.ts"]),
+    );
     const cwd = await expectDemo(world, "--ignore-scripts", join(clone, filename));
     const imports =
       "for (const name of ['', '/client', '/testing', '/evals']) console.log(Object.keys(await import('bulldog-runner' + name)).join())";

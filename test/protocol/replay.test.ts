@@ -57,6 +57,20 @@ describe("replaying an event log", () => {
     expect(await world.json(["replay", "saved.jsonl"])).toEqual(clean);
   });
 
+  it("keeps every character of a long line, and refuses another encoding and a reused id", async () => {
+    const world = new World(null);
+    const text = "世界\u2028".repeat(50_000);
+    const line = (payload) => `${JSON.stringify(event(1, "item.delta", payload, "a"))}\n`;
+    const replayOf = (input) => world.json(["replay", "-"], { input });
+    expect(await replayOf(line({ text, kind: "k" }) + line({ kind: "k", text }))).toMatchObject({ items: [{ text }] });
+    expect(await replayOf(line({ text }) + line({ text: `${text}!` }))).toMatchObject({
+      code: 2,
+      issues: [{ code: "binding_mismatch" }],
+    });
+    for (const bytes of [Buffer.from(line({ text: "Grüße" }), "latin1"), Buffer.from(`\ufeff${line({})}`, "utf16le")])
+      expect(await replayOf(bytes)).toMatchObject({ code: 2, stderr: expect.stringContaining("is not UTF-8") });
+  });
+
   it.each([
     [[JSON.stringify(log[0]), "{ cut"], "invalid_json", "/events/1"],
     [[JSON.stringify({ ...log[0], sourceSeq: 0 })], "schema_validation", "/events/0/sourceSeq"],
@@ -70,6 +84,11 @@ describe("replaying an event log", () => {
       [log[0], { ...log[1], runId: "other" }].map((each) => JSON.stringify(each)),
       "binding_mismatch",
       "/events/1/runId",
+    ],
+    [
+      [log[0], log[1], { ...log[1], payload: { text: "Changed" } }].map((each) => JSON.stringify(each)),
+      "binding_mismatch",
+      "/events/2/sourceEventId",
     ],
     [[], "invalid_json", "/"],
   ])("names the code and the place of a fault (%#)", async (lines, code, path) => {

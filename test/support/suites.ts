@@ -1,4 +1,5 @@
 // What this machine offers beyond Node and git. A suite that needs more is skipped, and named.
+import which from "which";
 import { requireSandbox } from "../../src/host/sandbox.ts";
 import { CHROMIUM } from "./chromium.mjs";
 
@@ -18,7 +19,12 @@ export const SANDBOX = await requireSandbox().then(
   () => false,
 );
 
+const has = (program) => which.sync(program, { nothrow: true });
+/** Those that can be typed into, through util-linux's `script`. */
+export const SHELLS = process.platform === "linux" && has("script") ? ["bash", "zsh", "fish"].filter(has) : [];
+
 export const SKIPPED = [
+  ...["bash", "zsh", "fish"].map((shell) => !SHELLS.includes(shell) && `completion in ${shell} (install it, on Linux)`),
   !REFERENCE && "Paperclip's schemas and fixtures (set BULLDOG_TEST_REFERENCE)",
   !POSTGRES && "PostgreSQL (npm run test:full)",
   !SSHD && "SSH with a real sshd (npm run test:full)",

@@ -31,7 +31,9 @@ if [[ $funcstack[1] == _bulldog ]]; then _bulldog "$@"; else compdef _bulldog bu
   fish: `function __bulldog_complete
   set -l words (commandline -opc)
   set -l word (commandline -ct)
-  bulldog __complete -- $words[2..] "$word" 2>/dev/null; or __fish_complete_path "$word"
+  bulldog __complete -- $words[2..] "$word" 2>/dev/null
+  # Fish offers file names for a command that it does not know.
+  or complete -C "__bulldog_file $word"
 end
 complete -c bulldog -f -k -a '(__bulldog_complete)'`,
 };
