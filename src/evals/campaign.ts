@@ -7,6 +7,7 @@ import { type Home, readState, writePrivate } from "../host/home.ts";
 import { realPath } from "../host/sandbox.ts";
 import { tryLock } from "../host/sqlite.ts";
 import { isTerminal } from "../protocol/authority.ts";
+import { claim } from "../protocol/claims.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { IssueSpec, Variables } from "../protocol/issue.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
@@ -18,7 +19,7 @@ import { fanOut, follow } from "./fan-out.ts";
 import { runHidden } from "./hidden.ts";
 import { findOrigin, makeProject, type Origin } from "./project.ts";
 import type { ParsedSuite, SuiteAgent, SuiteTask } from "./suite.ts";
-import { type Cell, emptyTrial, hasPassed, measure, type Trial, toTrial, withHidden } from "./trial.ts";
+import { broken, type Cell, emptyTrial, hasPassed, measure, type Trial, toTrial, withHidden } from "./trial.ts";
 
 export interface CampaignOptions extends ParsedSuite {
   /** The suite's absolute path. Paths in the suite start from its folder. */
@@ -45,7 +46,7 @@ export interface CampaignOptions extends ParsedSuite {
 
 type State = { id: string; origins: (Origin | null)[]; isFinished?: boolean };
 type Slot = { name: string; cell: Cell; task: SuiteTask; taskAt: number; agent: SuiteAgent };
-/** An empty record is written before the issue is made, and one with its id after. */
+/** Written once the issue is made. If a crash comes between, the idempotency key finds that issue again. */
 type Saved = { issueId?: string; trial?: Trial; isFinal?: boolean };
 
 const digest = (value: unknown): string =>
@@ -73,12 +74,8 @@ export class Campaign {
 
   private constructor(options: CampaignOptions, folder: string, state: State, secret: string[], trees: string[]) {
     const { tasks, agents, repeats } = options.suite;
-    [this.#options, this.#state, this.#secret, this.#hide] = [
-      options,
-      state,
-      secret,
-      [...new Set([...trees, ...secret])],
-    ];
+    [this.#options, this.#state, this.#secret] = [options, state, secret];
+    this.#hide = [...new Set([...trees, ...secret])];
     this.folder = join(folder, state.id);
     this.isResumed = existsSync(this.folder);
     // Agents take turns, so that a budget cuts them all alike.
@@ -138,8 +135,9 @@ export class Campaign {
     await fanOut(this.slots, this.#options.concurrency, async (slot) => {
       const trial = await this.#try(slot).catch((error) => {
         const { code, message } = toFailure(error);
-        if (code.startsWith("server_")) this.#halt ??= message;
-        return emptyTrial(slot.cell, "broken", message);
+        const reason = message.replace(/ and retry, .*--check/, "");
+        if (/^server_|^check_program_missing$/.test(code)) this.#halt ??= reason;
+        return broken(this.#saved.get(slot.name)?.trial ?? emptyTrial(slot.cell, "broken", reason), reason);
       });
       trials.set(slot, trial);
       this.#options.onTrial(trial);
@@ -164,12 +162,12 @@ export class Campaign {
     );
     const sum = (field: "tokens" | "costUsd" | "timeMs"): number =>
       used.reduce((total, each) => total + (each?.[field] ?? 0), 0);
-    if (sum("tokens") >= tokens) return "The campaign has used up its tokens (budget.tokens).";
-    if (sum("timeMs") >= time) return "The campaign has used up its time (budget.time).";
-    if (cost - sum("costUsd") < COST_EPSILON) return "The campaign has used up its money (budget.cost).";
+    if (sum("tokens") >= tokens) return "The campaign has used up its tokens. Raise budget.tokens.";
+    if (sum("timeMs") >= time) return "The campaign has used up its time. Raise budget.time.";
+    if (cost - sum("costUsd") < COST_EPSILON) return "The campaign has used up its money. Raise budget.cost.";
     const blind =
       suite.budget.cost && saved.find(({ trial }) => trial?.costUsd === null && (trial.tokens || trial.saidDone));
-    return blind ? `${blind.trial?.agent} reported no cost, so budget.cost cannot bind it.` : undefined;
+    return blind ? `${blind.trial?.agent} reported no cost. Replace budget.cost with tokens or time.` : undefined;
   }
 
   async #try(slot: Slot): Promise<Trial> {
@@ -181,7 +179,6 @@ export class Campaign {
     this.#halt ??= halt;
     if (halt) return emptyTrial(cell, "missing", halt);
 
-    if (!saved) this.#save(slot, {});
     const project =
       this.#projects.get(taskAt) ??
       makeProject(home, join(this.folder, `task-${taskAt}`), task, this.#state.origins[taskAt] ?? null, this.#secret);
@@ -189,7 +186,9 @@ export class Campaign {
     const idempotencyKey = `eval ${this.#state.id} ${name}`;
     // An agent can read its whole object store, so no two trials share one.
     const { spec, variables } = await request(task, agent, await project, digest(idempotencyKey));
-    const { id } = await client.createIssue({ spec: { ...spec, hide: this.#hide }, variables, idempotencyKey });
+    // With a claim, an agent could read another trial's report, hand its work and its bill on, or sleep for days.
+    const alone = { ...spec, hide: this.#hide, withhold: claim.options };
+    const { id } = await client.createIssue({ spec: alone, variables, idempotencyKey });
     this.#save(slot, { issueId: id });
     const events: StoredEvent[] = [];
     const issue = await follow(client, id, isSettled, (more) => events.push(...more));

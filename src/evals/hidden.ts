@@ -7,7 +7,7 @@ import { AMBIENT_VARIABLES, pickVariables, redactorFor } from "../host/variables
 import type { Variables } from "../protocol/issue.ts";
 import type { Receipt, Round } from "../protocol/proof.ts";
 import type { IssueView } from "../protocol/views.ts";
-import { CheckRoom } from "../workspace/check-room.ts";
+import { CheckRoom, NOT_FOUND } from "../workspace/check-room.ts";
 import { removeFolder } from "../workspace/checkout.ts";
 import type { Git } from "../workspace/git.ts";
 import { protectedOriginals } from "../workspace/protect.ts";
@@ -26,7 +26,8 @@ async function storeFiles(store: Git, source: string, path: string): Promise<Tre
 
 /**
  * Runs them on the result, with its protected files put back. If they pass and nothing has yet failed without the
- * agent's work, they run on the base too. The sources of `files` are absolute.
+ * agent's work, they run on the base too. So they do if a program was not found: the base round throws if the machine
+ * lacks it, which is no fault of the agent's. The sources of `files` are absolute.
  */
 export async function runHidden(
   home: Home,
@@ -56,8 +57,10 @@ export async function runHidden(
   await endTree(site.mark);
   try {
     const receipts = await run("result", summary.commit ?? base);
-    const isSettled = basis === "verified" || receipts.some(({ status }) => status !== "passed");
-    return isSettled ? receipts : [...receipts, ...(await run("base", base))];
+    const needsBase =
+      receipts.some(({ exitCode }) => exitCode === NOT_FOUND) ||
+      (basis !== "verified" && receipts.every(({ status }) => status === "passed"));
+    return needsBase ? [...receipts, ...(await run("base", base))] : receipts;
   } finally {
     await removeFolder(home.work(site.issueId));
   }

@@ -4,6 +4,7 @@ import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml
 import * as z from "zod";
 import { variableName } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
+import { issueSpec, limits } from "../protocol/issue.ts";
 import { amount, dollars, duration, limitSettings, oneOrMore, projectSettings, schemaPath } from "../protocol/units.ts";
 
 const MAX_TRIALS = 10_000;
@@ -82,6 +83,12 @@ export type Suite = z.infer<typeof suiteSchema>;
 export type SuiteTask = Suite["tasks"][number];
 export type SuiteAgent = Suite["agents"][number];
 
+const { attempts, timeoutMs: timeout, checkTimeoutMs: checkTimeout } = limits.shape;
+const fields = issueSpec.pick({ task: true, checks: true, setup: true, protect: true }).shape;
+const taskBounds = z.object({ ...fields, attempts, timeout, checkTimeout }).partial();
+/** An issue's own bounds, so that no trial is the first to meet them. */
+const bounds = taskBounds.extend({ tasks: z.array(taskBounds) });
+
 export interface ParsedSuite {
   suite: Suite;
   /** Throws an error that names the line of the value at `path`. */
@@ -128,6 +135,11 @@ export function parseSuite(source: string, name: string): ParsedSuite {
       void (tag === "!" && fail(range?.[0] ?? 0, "Put quotes around text that starts with !")),
   });
   const error = ({ input }: { input?: unknown }): string | undefined => (input == null ? "Missing" : undefined);
-  const parsed = suiteSchema.safeParse(document.toJS({ maxAliasCount: MAX_TRIALS }), { error });
-  return parsed.error ? refuse(...explain(parsed.error.issues[0] as z.core.$ZodIssue)) : { suite: parsed.data, refuse };
+  const check = <T>(schema: z.ZodType<T>, given: unknown): T => {
+    const parsed = schema.safeParse(given, { error });
+    return parsed.error ? refuse(...explain(parsed.error.issues[0] as z.core.$ZodIssue)) : parsed.data;
+  };
+  const suite = check(suiteSchema, document.toJS({ maxAliasCount: MAX_TRIALS }));
+  check(bounds, suite);
+  return { suite, refuse };
 }

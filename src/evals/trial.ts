@@ -38,6 +38,8 @@ export function emptyTrial(cell: Cell, outcome: "broken" | "missing", reason: st
   return { ...cell, outcome, reason, ...unknown, saidDone: false, falseClaim: false, transcript: [] };
 }
 
+export const broken = (trial: Trial, reason: string): Trial => ({ ...trial, outcome: "broken", reason });
+
 export function measure({
   summary: { attempts, usage },
   runs,
@@ -113,7 +115,6 @@ export function withHidden(trial: Trial, receipts: Receipt[]): Trial {
       reason: `The hidden check \`${failed.command}\` did not pass.`,
       falseClaim: trial.saidDone,
     };
-  if (receipts.some(({ status }) => status === "unavailable"))
-    return { ...graded, outcome: "broken", reason: HOLDS.check_unavailable(null) };
+  if (receipts.some(({ status }) => status === "unavailable")) return broken(graded, HOLDS.check_unavailable(null));
   return receipts.some(hasFailed) ? { ...graded, outcome: "verified", reason: BASES.verified } : graded;
 }

@@ -30,16 +30,16 @@ async function notify(tx: Db, owner: Owner, cause: string, describe: () => Notic
   const active = await webhooks.where("state", "=", "active").execute();
   if (active.length === 0) return;
   const { type, reason, command } = describe();
-  const { key, title, status, basis, published_commit, budget_issue_id } = await tx
+  const { key, title, status, basis, published_commit, spec_json } = await tx
     .selectFrom("issues")
-    .select(["key", "title", "status", "basis", "published_commit", "budget_issue_id"])
+    .select(["key", "title", "status", "basis", "published_commit", "spec_json"])
     .where("id", "=", owner.issue_id)
     .executeTakeFirstOrThrow();
   const owned = ownedBy(owner);
   const data = {
     ...{ issueId: owner.issue_id, key, title: title.replace(HOST_PATH, "[path]"), status, basis, reason },
     branch: published_commit && branchOf(key),
-    delegated: budget_issue_id !== null,
+    delegated: "parent" in JSON.parse(spec_json),
     command: (type === "issue.done" && published_commit ? "bulldog merge ISSUE" : command).replace(
       /^(bulldog \w+) ISSUE/,
       `$1 ${key}`,

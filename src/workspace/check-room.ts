@@ -14,7 +14,7 @@ import { placeIn, type Site, withPrograms } from "./place.ts";
 import { planSetup } from "./setup.ts";
 import { firstProgram } from "./shell.ts";
 
-const NOT_FOUND = 127;
+export const NOT_FOUND = 127;
 
 export interface CheckObserver {
   started(command: string, round: Round): void;

@@ -7,7 +7,7 @@ import { CHROMIUM } from "../support/chromium.mjs";
 import { expectAccessible, useBrowser } from "../support/console.ts";
 import { FULL, POSTGRES, SANDBOX } from "../support/suites.ts";
 import { Team } from "../support/team.ts";
-import { FINISH, FIX, FIXED, jsonLines, PROJECT, World } from "../support/world.ts";
+import { FINISH, FIX, FIXED, jsonLines, PROJECT, World, writeFiles } from "../support/world.ts";
 
 const EXAMPLE = join(PACKAGE_ROOT, "examples/evals/suite.yaml");
 const CONFINE = SANDBOX ? [] : ["--sandbox", "off"];
@@ -50,6 +50,7 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
       },
       { run: `ls "${world.repo}/evals" evals "${world.repo}/.git"` },
       { tool: "get_task_context", input: {} },
+      { tool: "search_tasks", input: {} },
       { run: `echo '${FIXED}// ANS''WER' > add.js` },
     ];
     const hidden = { checks: "node secret/CANARY.js", files: { secret: "secret" } };
@@ -62,6 +63,7 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     for (const { key } of report.trials) {
       const seen = JSON.stringify([await world.events(key), (await world.bulldog(["show", key])).stdout]);
       expect(seen).not.toMatch(/CANARY|ANSWER|suite\.json/);
+      for (const other of report.trials) if (other.key !== key) expect(seen).not.toContain(other.key);
     }
     expect(world.git("branch", "--list", "bulldog/*")).toBe("");
   });
@@ -93,6 +95,8 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     const asks = { tool: "paperclip_block", input: { summary: "Which sum?" } };
     const scripts = { stuck: [[USAGE, asks]], good: [[USAGE, ...FIX]] };
     commitSuite(world, scripts, { attempts: 1, budget: { tokens: 500 } });
+    // Trials that never became issues have not started, and so are not past the budget's gate.
+    expect(outcomes(await world.json([...EVAL, "--on", "nowhere"]))).toEqual(["broken", "broken"]);
     const cut = await world.json([...EVAL, "--concurrency", "1"]);
     expect(cut).toMatchObject({ code: 1, isFinished: false, stderr: expect.stringContaining("budget.tokens") });
     expect(outcomes(cut)).toEqual(["failed", "missing"]);
@@ -111,6 +115,24 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     expect(outcomes(await world.json(EVAL))).toEqual(["verified"]);
   });
 
+  it("blames no agent for a hidden check whose program is missing, and grades again once it is there", async () => {
+    const world = new World();
+    const tasks = [{ ...TASK, hidden: { checks: "grader.sh" } }];
+    commitSuite(world, { good: [[USAGE, ...FIX]] }, { tasks });
+    expect((await world.json(EVAL)).trials).toMatchObject([
+      {
+        outcome: "broken",
+        falseClaim: false,
+        tokens: 600,
+        reason: expect.stringMatching(/needs grader.*Install it\.$/),
+      },
+    ]);
+    writeFiles(world.root, { "tools/grader.sh": "#!/bin/sh\n" });
+    const env = { PATH: `${join(world.root, "tools")}:${world.env.PATH}` };
+    expect(outcomes(await world.json(EVAL, { env }))).toEqual(["verified"]);
+    expect(await issuesOf(world)).toHaveLength(1);
+  });
+
   it("runs on a team server, with the hidden checks here", async () => {
     const { world, client } = await Team.start();
     const report = await world.json(["eval", EXAMPLE, ...CONFINE]);
@@ -121,6 +143,7 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
 
   it.each([
     [{ agents: ["nobody"] }, 'suite.json:3:3: agents.0: Unknown agent "nobody"'],
+    [{ agent: { baseUrl: "nowhere" } }, "agents.0: --base-url"],
     [{ tasks: [{ ...TASK, from: "nowhere" }] }, "tasks.0: from nowhere names no commit"],
     [{ tasks: [{ ...TASK, hidden: { checks: "x", files: { a: "gone" } } }] }, "files.a: There is no file or folder"],
   ])("starts no trial of a suite with a fault: %#", async (fields, message) => {

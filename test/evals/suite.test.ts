@@ -31,6 +31,8 @@ it.each([
   [`${SUITE}    chekcs: x\n`, "s:8:5: tasks.0.chekcs: Unknown key"],
   [`${SUITE}repeats: 0\n`, "s:8:1: repeats: Expected a whole number"],
   [`${SUITE}repeats: 9000\n`, "s:8:1: repeats: Tasks × agents × repeats may be 10000 at most"],
+  [`${SUITE}attempts: 101\n`, "s:8:1: attempts: Too big"],
+  [`${SUITE}    timeout: 30d\n`, "s:8:5: tasks.0.timeout: Expected at most 24 days"],
   [`${SUITE}    timeout: 90\n`, "s:8:5: tasks.0.timeout: Expected a duration with a unit"],
   [`${SUITE}  - name: b\n    checks: x\n`, "s:8:5: tasks.1.task: Missing"],
   [`${SUITE}  - { name: b, task: x }\n`, "s:8:5: tasks.1: A task needs checks"],

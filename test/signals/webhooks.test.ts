@@ -231,3 +231,11 @@ test.runIf(POSTGRES)("a local server stays up for a delivery, and after a kill t
   await expect.poll(() => receiver.requests.length, { timeout: 20_000 }).toBe(2);
   expect(receiver.requests[1].headers["webhook-id"]).toBe(receiver.requests[0].headers["webhook-id"]);
 });
+
+test("a race's entrant is not told of as delegated", async () => {
+  const { desk, heard } = await hooked("sqlite");
+  const entrant = { spec: (await desk.view(await desk.issue())).spec, variables: {} };
+  const { entrants } = await desk.api("/races", { entrants: [entrant, entrant] });
+  await desk.act(entrants[1].id, "cancel");
+  expect(await heard()).toMatchObject([{ data: { issueId: entrants[1].id, delegated: false } }]);
+});

@@ -11,7 +11,7 @@ import { hasPassed, type Trial } from "../../evals/trial.ts";
 import { Home } from "../../host/home.ts";
 import { chooseSandbox } from "../../host/sandbox.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
-import { ONE_SHOT_HARNESS } from "../../protocol/issue.ts";
+import { agentSpec, ONE_SHOT_HARNESS } from "../../protocol/issue.ts";
 import { count, headline } from "../../protocol/text.ts";
 import { decodeText } from "../../protocol/text-file.ts";
 import { amount } from "../../protocol/units.ts";
@@ -83,6 +83,8 @@ async function requireAgent({ suite, refuse }: ParsedSuite, each: SuiteAgent, at
     const chosen = await chooseAgent(options.agent, options);
     if (chosen.agent.harness === ONE_SHOT_HARNESS)
       throw new Error("A one-shot command makes no claim to be verified. Use a harness.");
+    if (chosen.agent.hosted) throw new Error("A hosted agent leaves no files to check. Use a harness that runs here.");
+    parseFlags(agentSpec, chosen.agent);
     if (suite.budget.cost) requireCost(chosen.agent, "budget.cost");
     if ([suite, ...suite.tasks].some(({ maxCost }) => maxCost)) requireCost(chosen.agent, "maxCost");
     captureVariables({ ...chosen, on, fallback: [] });
@@ -123,16 +125,10 @@ export async function evaluate(
   const client = await connect();
   const done: Trial[] = [];
   const campaign: Campaign = await Campaign.open({
-    ...{
-      ...parsed,
-      file,
-      home,
-      client,
-      sandbox,
-      concurrency,
-      fresh: options.fresh,
-      reports: out ? reportsIn(out) : [],
-    },
+    ...parsed,
+    ...{ file, home, client, sandbox, concurrency },
+    fresh: options.fresh,
+    reports: out ? reportsIn(out) : [],
     async request(task, agent, cwd, storeId) {
       const { spec, variables, repository } = await buildRequest(task.task, {
         ...taskFlags(parsed.suite, task),
@@ -164,7 +160,9 @@ export async function evaluate(
   );
   print(options, report, [table(scoreRows(report)), LEGEND, why].filter(Boolean).join("\n\n"));
   if (!isFinished)
-    progress(`${halt ?? "Some trials broke."}\nWhat did not run counts as failed. Run the same command to go on.`);
+    progress(
+      `${halt ?? "Some trials broke. Mend the cause."}\nWhat did not run counts as failed. The same command then goes on from here.`,
+    );
   progress(`Reports: ${join(folder, "report.html")}, with .json, .md and .xml beside it`);
   process.exitCode = trials.every(hasPassed) ? EXIT.done : EXIT.failed;
 }
