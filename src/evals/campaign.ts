@@ -13,6 +13,7 @@ import type { IssueSpec, Variables } from "../protocol/issue.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
 import { COST_EPSILON } from "../protocol/spend.ts";
 import { type IssueView, isSettled } from "../protocol/views.ts";
+import { HOLDS } from "../protocol/wording.ts";
 import { findRepository } from "../workspace/repository.ts";
 import { userTrees } from "../workspace/sight.ts";
 import { fanOut, follow } from "./fan-out.ts";
@@ -205,6 +206,9 @@ export class Campaign {
       const hidden = { ...task.hidden, files: Object.fromEntries(files) };
       const here = { ...issue, spec: { ...issue.spec, sandbox, hide: this.#hide } };
       trial = withHidden(trial, await runHidden(home, here, variables, hidden));
+      // An issue with no check of its own ends on the agent's word, even if the agent did nothing.
+      if (hasPassed(trial) && issue.verdict?.proof?.changeCount === 0)
+        trial = { ...trial, outcome: "failed", reason: HOLDS.no_change(null) };
     }
     this.#save(slot, { trial, isFinal: true });
     return trial;

@@ -1,6 +1,6 @@
 // The shape of a suite file, and reading one.
 import { isAbsolute } from "node:path";
-import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import * as z from "zod";
 import { variableName } from "../protocol/assigned.ts";
 import { BulldogError } from "../protocol/errors.ts";
@@ -127,10 +127,18 @@ export function parseSuite(source: string, name: string): ParsedSuite {
   const refuse: ParsedSuite["refuse"] = (path, problem) =>
     fail(offsetOf(path), `${path.join(".") || "The suite"}: ${problem}`);
   // A warning is an unknown tag, such as the `!` of a shell line with no quotes, which would be dropped.
-  for (const { pos, message } of [...document.errors, ...document.warnings]) fail(pos[0], message);
+  for (const { pos, message } of [...document.errors, ...document.warnings])
+    fail(pos[0], message.replace(/; please use YAML.*/, ""));
   visit(document, {
     Alias: (_, alias) =>
       void (alias.resolve(document) ?? fail(alias.range?.[0] ?? 0, `No anchor is named ${alias.source}`)),
+    Pair(_, { key, value }) {
+      if (!isScalar(key) || typeof key.value !== "symbol") return;
+      const follow = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
+      const source = follow(value);
+      if (!(isSeq(source) ? source.items.map(follow) : [source]).every(isMap))
+        fail(key.range?.[0] ?? 0, "<< merges a map: give one, or its anchor");
+    },
     Scalar: (_, { tag, range }) =>
       void (tag === "!" && fail(range?.[0] ?? 0, "Put quotes around text that starts with !")),
   });

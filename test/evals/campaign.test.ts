@@ -133,6 +133,14 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     expect(await issuesOf(world)).toHaveLength(1);
   });
 
+  it("passes no agent that changed nothing, though the hidden checks do", async () => {
+    const world = new World();
+    commitSuite(world, { idle: [[FINISH]] }, { tasks: [{ name: "a", task: "b", hidden: { checks: "true" } }] });
+    expect((await world.json(EVAL)).trials).toMatchObject([
+      { outcome: "failed", reason: "The agent changed nothing." },
+    ]);
+  });
+
   it("runs on a team server, with the hidden checks here", async () => {
     const { world, client } = await Team.start();
     const report = await world.json(["eval", EXAMPLE, ...CONFINE]);
@@ -143,7 +151,7 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
 
   it.each([
     [{ agents: ["nobody"] }, 'suite.json:3:3: agents.0: Unknown agent "nobody"'],
-    [{ agent: { baseUrl: "nowhere" } }, "agents.0: --base-url"],
+    [{ agent: { model: "m".repeat(300) } }, "agents.0: --model"],
     [{ tasks: [{ ...TASK, from: "nowhere" }] }, "tasks.0: from nowhere names no commit"],
     [{ tasks: [{ ...TASK, hidden: { checks: "x", files: { a: "gone" } } }] }, "files.a: There is no file or folder"],
   ])("starts no trial of a suite with a fault: %#", async (fields, message) => {

@@ -40,6 +40,7 @@ it.each([
   [`${SUITE}    files: { ../x: y }\n`, "s:8:14: tasks.0.files.../x: Expected a path inside the project"],
   [`${SUITE}    setup: ! grep x y\n`, "s:8:14: Put quotes around"],
   [`${SUITE}    setup: *nope\n`, "s:8:12: No anchor is named nope"],
+  [`${SUITE}    <<: x\n`, "s:8:5: << merges a map"],
   [`${SUITE}\tsetup: x\n`, "s:8:1: Tabs are not allowed"],
   [`${SUITE}tasks: []\n`, "s:8:1: Map keys must be unique"],
   [SUITE.replace("model", "modle"), "s:1:45: agents.1.modle: Unknown key"],
