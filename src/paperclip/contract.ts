@@ -3,6 +3,7 @@
 export interface Message {
   id: string;
   authorType: string;
+  authorId?: string | null;
   createdByRunId?: string | null;
   body: string;
   deleted: boolean;
@@ -21,12 +22,22 @@ export interface PaperclipIssue {
   workMode?: string | null;
 }
 
+/** Whose an issue is now. A review stage assigns it to the reviewer while it is `pending`. */
+export interface Standing {
+  assigneeAgentId: string | null;
+  executionState?: { status: string; currentParticipant?: { agentId?: string | null } | null } | null;
+}
+
 export interface Execution {
   runId: string;
   agent: { id: string };
   config: Record<string, unknown>;
   authToken?: string;
-  context: { paperclipIssue?: PaperclipIssue; paperclipWorkspace?: { cwd?: string } };
+  context: {
+    paperclipIssue?: PaperclipIssue;
+    paperclipWorkspace?: { cwd?: string };
+    dependencyBlockedInteraction?: boolean;
+  };
   /** The issue's whole thread, and every interaction that is no longer pending. */
   executionContinuation?: {
     messages: Message[];

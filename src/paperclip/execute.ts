@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { toFailure } from "../protocol/errors.ts";
-import type { Execution, ExecutionResult } from "./contract.ts";
+import { callPaperclip } from "./api.ts";
+import type { Execution, ExecutionResult, Standing } from "./contract.ts";
 import { Relay } from "./relay.ts";
 
 const ENDED = { exitCode: 0, signal: null, timedOut: false } as const;
@@ -23,10 +24,18 @@ async function work(relay: Relay, signal: AbortSignal): Promise<ExecutionResult>
   // The log may have ended at a question, with the harness still there, so it is followed on to the cancel.
   if (signal.aborted) await Promise.all([relay.cancel(), followed]).then(() => relay.follow());
   const issue = await relay.view();
-  if (!signal.aborted) await relay.report(issue);
+  // A status that hands the issue to a reviewer cancels this run, and gets no answer until the run has ended.
+  if (!signal.aborted) await Promise.race([relay.report(issue), aborted]);
   const { harness, model } = issue.spec.agent;
   const outcome = signal.aborted ? CANCELLED : { resultJson: { bulldog: issue.summary } };
   return { ...ENDED, ...relay.bill(issue), provider: harness, model, sessionDisplayId: issue.key, ...outcome };
+}
+
+/** Paperclip also wakes an agent for a mention, for a review and for a comment on an issue that must wait. */
+function reasonToDecline({ agent, context }: Execution, { assigneeAgentId, executionState }: Standing): string | null {
+  if (assigneeAgentId !== agent.id) return "Bulldog works only on issues that are assigned to it.";
+  if (executionState?.status === "pending") return "Bulldog does not review or approve work. Choose another reviewer.";
+  return context.dependencyBlockedInteraction ? "Bulldog starts once this issue's blockers are resolved." : null;
 }
 
 /** One Paperclip run: it lasts until Bulldog's issue ends or needs a person. */
@@ -36,7 +45,12 @@ export async function execute(execution: Execution): Promise<ExecutionResult> {
   if (!context.paperclipIssue) return { ...ENDED, summary: "Bulldog works only on issues. Assign it one." };
   try {
     execution.onDispatch?.();
-    return await work(new Relay(execution, context.paperclipIssue), signal);
+    const standing = await callPaperclip<Standing>(execution, "GET", "");
+    const summary = reasonToDecline(execution, standing);
+    if (summary) return { ...ENDED, summary };
+    const { status, currentParticipant } = standing.executionState ?? {};
+    const reviewerId = status === "changes_requested" ? currentParticipant?.agentId : null;
+    return await work(new Relay(execution, context.paperclipIssue, reviewerId), signal);
   } catch (error) {
     const { code, message } = toFailure(error);
     return { ...ENDED, ...RETRIED, errorCode: code, errorMessage: message };

@@ -5,6 +5,7 @@ import { isTerminal } from "../protocol/authority.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { clip } from "../protocol/text.ts";
 import { cursorAfter, type IssueView, type Usage } from "../protocol/views.ts";
+import { callPaperclip } from "./api.ts";
 import { Bulldog } from "./bulldog.ts";
 import type { Execution, GivenAnswer, Message, PaperclipIssue } from "./contract.ts";
 import { type Request, requestsOf, toAnswers, toInteraction } from "./questions.ts";
@@ -12,7 +13,6 @@ import { type Request, requestsOf, toAnswers, toInteraction } from "./questions.
 const MODES: Record<string, string[]> = { planning: ["--mode=plan"], ask: ["--mode=ask"] };
 /** One argument may have 128 KiB. */
 const MAX_COMMENT_CHARACTERS = 40_000;
-const API_TIMEOUT_MS = 30_000;
 
 /** Kept in Bulldog's home, since Paperclip saves a session only some time after its run has ended. */
 interface Memory {
@@ -33,13 +33,19 @@ export class Relay {
   readonly #issue: PaperclipIssue;
   readonly #bulldog: Bulldog;
   readonly #name: string;
+  /** Only what people wrote directs the agent, and a reviewer who has sent the work back. */
+  readonly #comments: Message[];
   readonly #memory: Memory;
 
-  constructor(execution: Execution, issue: PaperclipIssue) {
+  constructor(execution: Execution, issue: PaperclipIssue, reviewerId?: string | null) {
     this.#execution = execution;
     this.#issue = issue;
     this.#bulldog = new Bulldog(execution);
-    this.#name = encodeURIComponent(`${execution.agent.id}.${issue.id}`);
+    // An issue keeps its mode, so the work that follows a plan is another issue.
+    this.#name = encodeURIComponent(`${execution.agent.id}.${issue.id}.${issue.workMode ?? "standard"}`);
+    const directs = ({ authorType, authorId, createdByRunId }: Message): boolean =>
+      authorType === "user" ? !createdByRunId : Boolean(reviewerId) && authorId === reviewerId;
+    this.#comments = (execution.executionContinuation?.messages ?? []).filter((each) => directs(each) && !each.deleted);
     const billed = { inputTokens: 0, outputTokens: 0, costUsd: null };
     this.#memory = readState(this.#file) ?? {
       heard: this.#comments.map(({ id }) => id),
@@ -55,12 +61,6 @@ export class Relay {
 
   get #key(): string {
     return this.#memory.key ?? "";
-  }
-
-  /** Only what people wrote directs the agent. */
-  get #comments(): Message[] {
-    const messages = this.#execution.executionContinuation?.messages ?? [];
-    return messages.filter((each) => each.authorType === "user" && !each.createdByRunId && !each.deleted);
   }
 
   #save(change: Partial<Memory> = {}): void {
@@ -109,7 +109,9 @@ export class Relay {
       );
     }
     for (const { id, body } of this.#comments.filter((each) => !this.#memory.heard.includes(each.id))) {
-      const command = isTerminal((await this.view()).status) ? ["retry", "--detach"] : ["say"];
+      const { status, summary } = await this.view();
+      // A one-shot command takes no messages.
+      const command = isTerminal(status) || summary.resolvedMode === "legacy" ? ["retry", "--detach"] : ["say"];
       if (body.trim()) await this.#bulldog.cli([...command, "--", this.#key, clip(body, MAX_COMMENT_CHARACTERS)]);
       this.#save({ heard: [...this.#memory.heard, id] });
     }
@@ -135,7 +137,8 @@ export class Relay {
   /** What the issue has used since this was last asked. */
   bill({ summary: { usage } }: IssueView): object {
     const { inputTokens, outputTokens, costUsd } = this.#memory.billed;
-    this.#save({ billed: usage });
+    // The cost is unknown while a run has used tokens that its harness has yet to price.
+    this.#save({ billed: { ...usage, costUsd: usage.costUsd ?? costUsd } });
     return {
       usageBasis: "per_run",
       usage: { inputTokens: usage.inputTokens - inputTokens, outputTokens: usage.outputTokens - outputTokens },
@@ -143,35 +146,22 @@ export class Relay {
     };
   }
 
-  async #send(method: string, path: string, body: object): Promise<{ id: string }> {
-    const response = await fetch(`${process.env.PAPERCLIP_API_URL}/api/issues/${this.#issue.id}${path}`, {
-      method,
-      headers: { authorization: `Bearer ${this.#execution.authToken}`, "content-type": "application/json" },
-      body: JSON.stringify(body),
-      signal: AbortSignal.timeout(API_TIMEOUT_MS),
-    });
-    if (response.ok) return response.json() as Promise<{ id: string }>;
-    throw new BulldogError(
-      "paperclip_refused",
-      `Paperclip answered ${response.status}: ${clip(await response.text(), 500)}`,
-    );
-  }
-
   /** Writes back the verdict, the open questions and the status. */
   async report(issue: IssueView): Promise<void> {
     const requests = requestsOf(issue);
-    await this.#send("POST", "/comments", { body: await this.#bulldog.cli(["show", issue.key, "--markdown"]) });
+    const send = (callPaperclip<{ id: string }>).bind(null, this.#execution);
+    await send("POST", "/comments", { body: await this.#bulldog.cli(["show", issue.key, "--markdown"]) });
     for (const request of requests) {
       const earlier = this.#memory.asked[request.id];
       if (earlier && !this.#outcomeOf(request)) continue;
       const idempotencyKey = `bulldog:${request.id}:${earlier ?? ""}`;
-      const { id } = await this.#send("POST", "/interactions", { ...toInteraction(request), idempotencyKey });
+      const { id } = await send("POST", "/interactions", { ...toInteraction(request), idempotencyKey });
       this.#save({ asked: { ...this.#memory.asked, [request.id]: id } });
     }
     const status = issue.status === "done" ? "done" : requests.length > 0 ? "in_review" : "blocked";
     const action = "A person reads Bulldog's verdict, and comments to start the work again.";
     const unblockDescriptor =
       status === "blocked" ? { owner: { agentId: this.#execution.agent.id }, action } : undefined;
-    await this.#send("PATCH", "", { status, unblockDescriptor });
+    await send("PATCH", "", { status, unblockDescriptor });
   }
 }

@@ -1,7 +1,7 @@
 // The adapter inside the published Paperclip. Only the agent is scripted.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -73,7 +73,7 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
   });
 
   /** Assigns a new issue to a new agent. */
-  async function assign(script, flags, inProject = false) {
+  async function assign(script, flags, { inProject, ...fields } = {}) {
     const world = new World();
     const agent = { name: crypto.randomUUID(), adapterType: "bulldog", adapterConfig: configFor(world, script, flags) };
     const project = { name: agent.name, workspace: { name: "main", cwd: world.repo } };
@@ -81,7 +81,7 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     if (inProject) delete agent.adapterConfig.cwd;
     const assigneeAgentId = (await api(`/companies/${companyId}/agents`, agent)).id;
     const issue = { title: "Make add add", description: "It subtracts.", status: "todo", allowDuplicate: true };
-    const at = `/issues/${(await api(`/companies/${companyId}/issues`, { ...issue, assigneeAgentId, projectId })).id}`;
+    const at = `/issues/${(await api(`/companies/${companyId}/issues`, { ...issue, ...fields, assigneeAgentId, projectId })).id}`;
     const runs = async () =>
       Promise.all((await api(`${at}/runs`)).reverse().map(({ runId }) => api(`/heartbeat-runs/${runId}`)));
     const logOf = async ({ id }) => (await api(`/heartbeat-runs/${id}/log`)).content;
@@ -135,7 +135,7 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
         [{ say: "Second try." }, ...FIX],
       ],
       [],
-      true,
+      { inProject: true },
     );
     const [run] = await reaches("done", "succeeded");
     expect(await comments()).toMatch(
@@ -197,6 +197,41 @@ describe.runIf(PAPERCLIP)("in the published Paperclip", { timeout: 600_000 }, ()
     mkdirSync(world.checkout((await work()).issueId, "go"));
     await reaches("done", "succeeded", "succeeded");
     expect((await work()).prompts).toContain("One more thing.");
+  });
+
+  it("leaves another's issue alone when it is mentioned there or made its reviewer", async () => {
+    const world = new World();
+    const agent = { name: "Bystander", adapterType: "bulldog", adapterConfig: configFor(world, [FIX]) };
+    const agentId = (await api(`/companies/${companyId}/agents`, agent)).id;
+    const stages = [{ type: "review", participants: [{ type: "agent", agentId }] }];
+    const reviewed = await assign([FIX], [], { executionPolicy: { stages } });
+    await until(async () => expect(await reviewed.comments()).toMatch(/done, verified/));
+    await until(async () => expect(await reviewed.comments()).toContain("does not review"));
+    expect((await api(reviewed.at)).status).not.toBe("done");
+    const { id } = await api(`/companies/${companyId}/issues`, { title: "Nobody's", status: "todo" });
+    await api(`/issues/${id}/comments`, { body: `What do you think, [@Bystander](agent://${agentId})?` });
+    await until(async () => expect(JSON.stringify(await api(`/issues/${id}/comments`))).toContain("assigned to it"));
+    expect(existsSync(world.home)).toBe(false);
+  });
+
+  it("passes on the changes that a reviewing agent asks for", async () => {
+    const review = `
+      const { PAPERCLIP_API_URL: url, PAPERCLIP_API_KEY: key, PAPERCLIP_RUN_ID: run } = process.env;
+      const headers = { authorization: "Bearer " + key, "x-paperclip-run-id": run, "content-type": "application/json" };
+      const call = (path, init) => fetch(url + "/api" + path, { headers, ...init }).then((answer) => answer.json());
+      const at = "/issues/" + (await call("/heartbeat-runs/" + run)).contextSnapshot.issueId;
+      const isFirst = !(await call(at)).executionState.lastDecisionOutcome;
+      const verdict = isFirst ? { status: "in_progress", comment: "Name the sum." } : { status: "done", comment: "Good." };
+      console.log(await call(at, { method: "PATCH", body: JSON.stringify(verdict) }));`;
+    const adapterConfig = { command: process.execPath, args: ["--input-type=module", "--eval", review] };
+    const reviewer = { name: "Reviewer", adapterType: "process", adapterConfig };
+    const agentId = (await api(`/companies/${companyId}/agents`, reviewer)).id;
+    const stages = [{ type: "review", participants: [{ type: "agent", agentId }] }];
+    const usage = { inputTokens: 700, outputTokens: 30 };
+    const { at, runs, work } = await assign([[{ usage }, ...FIX], FIX], [], { executionPolicy: { stages } });
+    await until(async () => expect((await api(at)).status).toBe("done"));
+    expect((await work()).prompts).toContain("Name the sum.");
+    expect((await runs())[0]).toMatchObject({ status: "cancelled", usageJson: usage });
   });
 
   it("names a wrong setting in the failed run", async () => {
