@@ -18,6 +18,8 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
+      # It fetches actionlint and Kubernetes.
+      - uses: mamba-org/setup-micromamba@v2
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
