@@ -17,6 +17,7 @@ const BACKOFF_MS = [5000, 60_000, 300_000, ...[0.5, 2, 5, 10, 14, 20].map((hours
 const MAX_RETRY_AFTER_MS = 24 * HOUR_MS;
 /** The receiver is under load, so all that is meant for it waits. */
 const THROTTLING = [429, 502, 504];
+const NOT_PUBLIC = "This server calls only public addresses for your company. Add a webhook with a public one.";
 
 export interface Attempt {
   /** Null if the receiver took it. */
@@ -64,6 +65,8 @@ export async function callWebhook(
   } catch (error) {
     // A name with several addresses fails with a code and no message.
     const cause = toFailure(error).message || Object(error).code;
+    // The agent's own words would tell another company what a name resolves to inside this network.
+    if (cause?.startsWith("DNS lookup ")) return { error: NOT_PUBLIC };
     return { error: signal.aborted ? `No answer came within ${TIMEOUT_MS / 1000} s.` : `No answer came: ${cause}` };
   }
 }

@@ -10,8 +10,8 @@ import { findCompany } from "./tokens.ts";
 
 const BATCH_CHARACTERS = 2_000_000;
 
-/** These describe one installation and its machines, and would be wrong in another. */
-const NOT_HISTORY = ["schema_version", "claims", "tickets", "browser_sessions", "environments"];
+/** These describe one installation, its machines and what it has yet to send, and would be wrong in another. */
+const NOT_HISTORY = ["schema_version", "claims", "tickets", "browser_sessions", "environments", "webhook_effects"];
 
 const LIVE_WORK = `SELECT key FROM issues WHERE checkout_run_id IS NOT NULL
   OR id IN (SELECT issue_id FROM wakes WHERE state = 'queued' UNION SELECT issue_id FROM runs WHERE status = 'running')`;

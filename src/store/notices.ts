@@ -9,6 +9,7 @@ import { branchOf } from "../protocol/views.ts";
 import type { WebhookEvent } from "../protocol/webhooks.ts";
 import { ownedBy } from "./rows.ts";
 import type { Db, Row } from "./tables.ts";
+import { listWebhooks } from "./webhooks.ts";
 
 interface Notice {
   type: WebhookEvent;
@@ -26,9 +27,8 @@ const as = (owner: string): string => (owner === BOARD ? "" : ` --as ${quote([ow
 
 /** A second notice with the same `cause` is dropped. */
 async function notify(tx: Db, owner: Owner, cause: string, describe: () => Notice): Promise<void> {
-  const webhooks = tx.selectFrom("webhooks").select(["id", "events_json"]).where("company_id", "=", owner.company_id);
-  const active = await webhooks.where("state", "=", "active").execute();
-  if (active.length === 0) return;
+  const webhooks = await listWebhooks(tx, owner.company_id);
+  if (webhooks.length === 0) return;
   const { type, reason, command } = describe();
   const { key, title, status, basis, published_commit, spec_json } = await tx
     .selectFrom("issues")
@@ -47,10 +47,16 @@ async function notify(tx: Db, owner: Owner, cause: string, describe: () => Notic
   };
   const body_json = JSON.stringify({ type, timestamp: owned.created_at, data });
   const effect = { ...owned, idempotency_key: cause, body_json, attempts: 0, next_attempt_at: owned.created_at };
-  for (const { id } of active.filter(({ events_json }) => JSON.parse(events_json).includes(type)))
+  // What a webhook misses while it is off is kept for `webhook retry`.
+  for (const { id, state } of webhooks.filter(({ events_json }) => JSON.parse(events_json).includes(type)))
     await tx
       .insertInto("webhook_effects")
-      .values({ ...effect, id: `msg_${crypto.randomUUID()}`, webhook_id: id, state: "pending" })
+      .values({
+        ...effect,
+        id: `msg_${crypto.randomUUID()}`,
+        webhook_id: id,
+        state: state === "active" ? "pending" : "failed",
+      })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
 }

@@ -36,16 +36,11 @@ export async function addWebhook(
       "too_large",
       `There are ${MAX_WEBHOOKS} webhooks already. Remove one with \`bulldog webhook rm\`.`,
     );
-  const [id, url, events_json] = [
-    `wh_${crypto.randomUUID().slice(-12)}`,
-    new URL(given.url).href,
-    JSON.stringify(given.events),
-  ];
   const row: Webhook = {
-    id,
+    id: `wh_${crypto.randomUUID().slice(-12)}`,
     company_id,
-    url,
-    events_json,
+    url: new URL(given.url).href,
+    events_json: JSON.stringify(given.events),
     secret,
     state: "active",
     not_before: now(),

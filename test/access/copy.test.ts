@@ -11,6 +11,7 @@ import { ensureDefaultCompany } from "../../src/store/issues.ts";
 import { createCompany, findCompany } from "../../src/store/tokens.ts";
 import { emptyPostgres, sampleSpec } from "../support/databases.ts";
 import { Desk } from "../support/desk.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { POSTGRES } from "../support/suites.ts";
 import { Team } from "../support/team.ts";
 import { CHECK, FINISH, FIX, FIXED, World } from "../support/world.ts";
@@ -92,6 +93,7 @@ describe.runIf(POSTGRES)("bulldog copy", () => {
     const empty = await dump(team.db);
     const live = await desk.view(await desk.issue());
     await expect(copy("default")).rejects.toThrow(`Work is running or queued: ${live.key}`);
+    await desk.api("/webhooks", { url: (await startReceiver()).url });
     await desk.act(live.id, "cancel");
     await expect(copy("default", () => Promise.reject(new Error("No room")))).rejects.toThrow("No room");
     expect(await dump(team.db)).toEqual(empty);
@@ -104,8 +106,10 @@ describe.runIf(POSTGRES)("bulldog copy", () => {
     await team.db.deleteFrom("settings").execute();
     await copy("mine");
     const mine = (await findCompany(team.db, "mine")).id;
-    const { companies: _, agents: __, runners: ___, ...tables } = await dump(desk.db);
+    const { companies: _, agents: __, runners: ___, webhook_effects, ...tables } = await dump(desk.db);
     const copied = await dump(team.db);
+    // The local server still sends what it owes.
+    expect([webhook_effects.length > 0, copied.webhook_effects]).toEqual([true, []]);
     const plain = (line) =>
       line
         .replace(/agent-[0-9a-f]{24}/g, "agent")

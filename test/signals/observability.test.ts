@@ -55,6 +55,7 @@ test("the manual's examples: spans and metrics by the exit, a log line and a pro
   expect(named("phase agent_working").parentSpanId).toBe(root.spanId);
   for (const tool of ["execute", "edit"])
     expect(named(`execute_tool ${tool}`).parentSpanId).toBe(named("phase agent_working").spanId);
+  expect(attributesOf(named("execute_tool edit"))).toMatchObject({ "gen_ai.agent.name": "acp" });
   expect(attributesOf(named("check base"))).toEqual({
     "bulldog.check.round": "base",
     "bulldog.check.status": "failed",
@@ -95,6 +96,8 @@ test.runIf(POSTGRES)("a collector that never answers harms no run and no exit", 
   const world = new World(undefined, { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_BSP_SCHEDULE_DELAY: "10" });
   await world.run([FIX]);
   await expect.poll(() => collector.requests[0]?.headers["content-type"]).toBe("application/x-protobuf");
+  // A span's name is field 5, which its length follows.
+  expect(collector.requests[0].body).toContain("\x2a\x10invoke_agent acp");
   expect(await world.run([FIX])).toMatchObject({ code: 0, basis: "verified" });
   expect((await world.bulldog(["stop"])).code).toBe(0);
 });

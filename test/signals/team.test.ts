@@ -10,7 +10,7 @@ test.runIf(POSTGRES)("two replicas tell of a run once, and keep another company 
   const team = await Team.start({ replicas: 2, env });
   const guest = team.clientAt(team.url, await team.newToken("operator", await team.newCompany()));
   const { id } = await guest.addWebhook({ url: receiver.url });
-  expect((await guest.testWebhook(id)).error).toMatch(/private IP address/);
+  expect((await guest.testWebhook(id)).error).toMatch(/only public addresses/);
 
   await team.client.addWebhook({ url: receiver.url });
   const { runId } = await team.world.run([FIX]);

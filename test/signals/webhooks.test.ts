@@ -120,8 +120,8 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(await ledger()).toEqual([]);
   });
 
-  test("Retry-After holds the whole address, and 410 switches it off", async () => {
-    const { desk, heard, ledger } = await hooked(engine, [503, { "retry-after": "3600" }], [410]);
+  test("Retry-After holds the whole address, and 410 switches it off until a retry", async () => {
+    const { desk, id, heard, ledger } = await hooked(engine, [503, { "retry-after": "3600" }], [410]);
     await finish(desk);
     await heard();
     await finish(desk);
@@ -131,8 +131,10 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(await heard()).toHaveLength(2);
     await finish(desk);
     expect(await heard()).toHaveLength(2);
-    expect(await ledger()).toMatchObject([{ state: "failed" }, { state: "failed" }]);
+    expect(await ledger()).toMatchObject(Array(3).fill({ state: "failed" }));
     expect((await desk.api("/webhooks"))[0].state).toBe("gone");
+    await desk.api(`/webhooks/${id}/retry`, {});
+    expect(await heard()).toHaveLength(5);
   });
 
   test("servers that race send each notice once", async () => {
@@ -170,7 +172,7 @@ test("a team server calls loopback for its own operator alone", async () => {
       { id: "msg", body_json: "{}" },
     );
   for (const url of [receiver.url, `http://localhost:${receiver.port}`])
-    expect((await call("another company", url)).error).toMatch(/private IP address/);
+    expect((await call("another company", url)).error).toMatch(/^\D*only public addresses\D*$/);
   expect(receiver.requests).toEqual([]);
   expect((await call(desk.companyId, receiver.url)).error).toBeNull();
 });

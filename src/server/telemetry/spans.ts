@@ -56,12 +56,14 @@ class RunSpans {
   model: string | undefined;
   readonly #tracer: Tracer;
   readonly #instruments: Instruments;
+  readonly #agentName: string;
   readonly #toolStarts = new Map<string, number>();
   #phase: Span | undefined;
 
   constructor(tracer: Tracer, instruments: Instruments, run: Run) {
     this.#tracer = tracer;
     this.#instruments = instruments;
+    this.#agentName = run.label;
     this.root = tracer.startSpan(`invoke_agent ${run.label}`, { startTime: new Date(run.created_at) }, ROOT_CONTEXT);
   }
 
@@ -89,7 +91,11 @@ class RunSpans {
     const began = this.#toolStarts.get(call.executionId) ?? at;
     this.#toolStarts.delete(call.executionId);
     const name = toolName(call);
-    const attributes = { "gen_ai.tool.name": name, ...(call.status !== "completed" && { "error.type": call.status }) };
+    const attributes = {
+      "gen_ai.agent.name": this.#agentName,
+      "gen_ai.tool.name": name,
+      ...(call.status !== "completed" && { "error.type": call.status }),
+    };
     const ids = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.call.id": call.executionId };
     finish(this.#start(`execute_tool ${name}`, began), at, { ...attributes, ...ids });
     this.#instruments.tool.record((at - began) / 1000, attributes);
