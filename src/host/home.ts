@@ -23,7 +23,11 @@ export class Home {
   }
 
   file(
-    name: "token" | `${"server" | "runner"}.${"json" | "log" | "lock"}` | `${"bulldog" | "outbox" | "standing"}.db`,
+    name:
+      | "token"
+      | `${"server" | "runner"}.${"json" | "log" | "lock"}`
+      | `${"bulldog" | "outbox"}.db`
+      | `standing.${"db" | "lock"}`,
   ): string {
     return join(this.root, name);
   }

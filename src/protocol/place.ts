@@ -19,9 +19,10 @@ export const place = z
     "Expected local, runner, runner:LABEL[,LABEL], ssh://[user@]host[:port] or an environment's name",
   );
 
-export const placeOf = (on: string | undefined, isTeam: boolean): string => on || (isTeam ? STANDING : LOCAL);
-
 export const isLocal = (on: string | undefined): boolean => !on || on === LOCAL;
+/** On a team server only a copied issue can be local, and it goes on with any runner. */
+export const placeOf = (on: string | undefined, isTeam: boolean): string =>
+  isTeam && isLocal(on) ? STANDING : on || LOCAL;
 export const isStanding = (on = ""): boolean => on.split(":")[0] === STANDING;
 /** True where the server itself starts a runner on another machine. */
 export const isLaunched = (on: string | undefined): boolean => !isLocal(on) && !isStanding(on);

@@ -83,9 +83,10 @@ export class Away {
     const { spec } = this;
     const { harness, command, name } = spec.agent;
     const [given = "", ...args] = command;
-    // An agent that was saved on a local server has a path of that machine's.
-    const program = name && !existsSync(given) ? basename(given) : given;
-    const isStock = program === findHarness(harness).program;
+    const stock = findHarness(harness).program;
+    // An agent that was saved on a local server, or an issue that was copied from one, has a path of that machine's.
+    const program = (name || basename(given) === stock) && !existsSync(given) ? basename(given) : given;
+    const isStock = program === stock;
     const path = isStock ? findProgram(home, harness) : which.sync(program, { nothrow: true });
     const fix = isStock ? this.#installFix() : "Check --command and the runner's PATH.";
     if (!path) throw new BulldogError("harness_missing", `${program} was not found on the runner's host. ${fix}`);

@@ -191,7 +191,7 @@ export class Link {
       this.#isClosed ||= statusCode === 401;
       socket.terminate();
       if (statusCode === 401) this.#options.onRefused();
-      else log(`The server answered the link with HTTP ${statusCode}`);
+      else log(`The link got HTTP ${statusCode}. Check the server's URL, and that any proxy passes on WebSockets`);
     });
     socket.on("message", (data) => {
       try {

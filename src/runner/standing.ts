@@ -1,6 +1,6 @@
 // A runner that a person or Kubernetes starts, and that serves one company of a team server.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Home } from "../host/home.ts";
+import { Home } from "../host/home.ts";
 import { VERSION } from "../host/install.ts";
 import { log } from "../host/log.ts";
 import { endTree, TREE_VARIABLE } from "../host/processes.ts";
@@ -17,6 +17,13 @@ const STOP_DEADLINE_MS = 25_000;
 /** How long a drained runner waits for its server to say that no run is on the way. */
 const FAREWELL_POLLS = 30;
 
+/** The local runner may use the same folder. Each ends the processes that bear its mark, so the marks must differ. */
+export class StandingHome extends Home {
+  override mark(...ids: Parameters<Home["mark"]>): string {
+    return `standing-${super.mark(...ids)}`;
+  }
+}
+
 export interface StandingOptions extends Pick<LinkOptions, "profile"> {
   url: string;
   token: string;
@@ -24,12 +31,12 @@ export interface StandingOptions extends Pick<LinkOptions, "profile"> {
 }
 
 export class StandingRunner {
-  readonly #home: Home;
+  readonly #home: StandingHome;
   readonly #options: StandingOptions;
   #runner: Runner | undefined;
   #wish: "serve" | "drain" | "suspend" = "serve";
 
-  constructor(home: Home, options: StandingOptions) {
+  constructor(home: StandingHome, options: StandingOptions) {
     this.#home = home;
     this.#options = options;
   }
@@ -50,7 +57,7 @@ export class StandingRunner {
   /** Resolves once it has left. */
   async serve(): Promise<void> {
     const home = this.#home;
-    if (!tryLock(home.file("runner.lock")))
+    if (!tryLock(home.file("standing.lock")))
       throw new BulldogError("bad_usage", `Another runner uses ${home.root}. Give this one its own BULLDOG_HOME.`);
     await endTree(home.mark()).catch((error) => log("Old processes remain", error));
     process.env[TREE_VARIABLE] = home.mark();

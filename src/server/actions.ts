@@ -8,6 +8,7 @@ import { canonicalJson } from "../protocol/canonical.ts";
 import type { ContractTerms } from "../protocol/contract.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { IssueSpec, IssueStatus, Variables } from "../protocol/issue.ts";
+import { isLaunched } from "../protocol/place.ts";
 import type { IssueView } from "../protocol/views.ts";
 import { logActivity } from "../store/activity.ts";
 import { closeRequests } from "../store/attention.ts";
@@ -129,7 +130,9 @@ export async function act(
   request: ActionRequest,
 ): Promise<IssueView> {
   const { db } = context;
-  const { id } = await findIssue(db, companyId, name);
+  const { id, place } = await findIssue(db, companyId, name);
+  // Its environment may have been removed since, or left behind by a copy. The issue would wait for ever.
+  if (action === "retry" && isLaunched(place)) await admitPlace(context, companyId, place);
   const { status } = await intervene(context, id, async (held) => {
     if (request.by)
       await logActivity(held.db, ownerOf(held.issue), "board", "person.acted", { action, by: request.by });

@@ -1,12 +1,15 @@
 // Where a team server listens. Off loopback, tokens travel only under TLS: its own, or a declared proxy's.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { createSecureContext } from "node:tls";
 import { isLoopback, requireSecureUrl } from "../host/address.ts";
 import { BulldogError } from "../protocol/errors.ts";
+
+/** Longer than load balancers keep an idle connection, so that none sends a request into one that is closing. */
+const KEEP_ALIVE_MS = 620_000;
 
 export interface ExposureFlags {
   host?: string;
@@ -57,8 +60,8 @@ export function resolveExposure(flags: ExposureFlags): Exposure {
   return { host, port, publicUrl, tls };
 }
 
-export function createListener({ tls }: Exposure, onRequest: RequestListener): Server {
-  return tls ? createTlsServer(tls, onRequest) : createServer(onRequest);
+export function createListener({ tls }: Exposure): Server {
+  return Object.assign(tls ? createTlsServer(tls) : createServer(), { keepAliveTimeout: KEEP_ALIVE_MS });
 }
 
 /** Resolves with the URL by which clients reach the server. */

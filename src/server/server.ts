@@ -1,25 +1,16 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import { announceDaemon, lastDaemon } from "../host/daemon.ts";
 import { type Home, readIfPresent, writePrivate } from "../host/home.ts";
-import { VERSION } from "../host/install.ts";
 import { openSqlite } from "../host/sqlite.ts";
-import type { ServerStatus } from "../protocol/views.ts";
 import { openDatabase } from "../store/database.ts";
-import { ensureDefaultCompany } from "../store/issues.ts";
-import { countWork } from "../store/runs.ts";
 import { newSecret } from "../store/tokens.ts";
-import { createApp } from "./api/app.ts";
+import { assemble } from "./assemble.ts";
 import { Changes } from "./context.ts";
-import { collectHourly } from "./gc.ts";
-import { isolateFaults, keepRunner } from "./keeper.ts";
-import { watchRunners } from "./lost-runners.ts";
-import { RunnerHub } from "./runner-hub.ts";
-import { type Fleet, Scheduler } from "./scheduler.ts";
-import { superviseEnvironments } from "./supervisor.ts";
-import { observe } from "./telemetry/observe.ts";
+import { keepRunner } from "./keeper.ts";
+import type { Fleet } from "./scheduler.ts";
+import { holdForLocal } from "./tenure.ts";
 
 export interface RunningServer {
   /** Resolves once it has been asked to drain, and its last run has ended. */
@@ -52,20 +43,10 @@ export async function startServer(
 ): Promise<RunningServer> {
   const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { sqlite: openSqlite(home.file("bulldog.db")) });
   const context = { db, home, changes: new Changes(), isTeam: false, earlyMoves: new Map() };
-  const hub = new RunnerHub(context, local.tickets);
-  const status = async (companyId: string): Promise<ServerStatus> => ({
-    url,
-    version: VERSION,
-    serverPid: process.pid,
-    runnerPid: local.environment.runnerPid,
-    ...(await countWork(db, companyId)),
-  });
-  const companyId = await ensureDefaultCompany(db);
-  const app = createApp({ ...context, companyId, status, runner: hub }, operatorToken(home));
-
+  const letGo = databaseUrl ? await holdForLocal(db) : undefined;
   let clients = 0;
   let askedAt = Date.now();
-  const http = createServer(getRequestListener(app.fetch));
+  const http = createServer();
   http.on("request", (_, response) => {
     clients += 1;
     response.once("close", () => {
@@ -73,14 +54,10 @@ export async function startServer(
       askedAt = Date.now();
     });
   });
-  http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
-  const url = await listen(http, home);
-  isolateFaults(context);
-  const flushTelemetry = observe(context);
-  void watchRunners(context, hub);
-  const scheduler = new Scheduler(context, { hub, local });
-  void superviseEnvironments(context, hub, companyId);
-  void collectHourly(context);
+  const { url, hub, scheduler, flushTelemetry } = await assemble(context, {
+    ...{ local, localToken: operatorToken(home), http },
+    listen: (api) => listen(http.on("request", api), home),
+  });
   announceDaemon(home, "server", url);
   return {
     drained: keepRunner(context, hub, local.environment),
@@ -89,6 +66,7 @@ export async function startServer(
       context.changes.emit("stopping");
       http.close();
       await flushTelemetry();
+      await letGo?.();
       await db.destroy();
     },
   };

@@ -102,10 +102,10 @@ export async function revokeLease(db: Db, runnerId: string): Promise<void> {
   await revoked.where("id", "=", runnerId).execute();
 }
 
-/** Revokes the lease of a runner that has not been seen since `before`. Returns false if it has. */
-export async function fenceRunner(db: Db, runnerId: string, before: string): Promise<boolean> {
+/** Revokes a runner's lease, or returns false if that has been renewed since `seenAt`. */
+export async function fenceRunner(db: Db, runnerId: string, seenAt: string): Promise<boolean> {
   const fenced = db.updateTable("runners").set({ lease_expires_at: REVOKED, link_id: null });
-  const silent = fenced.where("id", "=", runnerId).where("seen_at", "<", before);
+  const silent = fenced.where("id", "=", runnerId).where("seen_at", "=", seenAt);
   return (await silent.returning("id").executeTakeFirst()) !== undefined;
 }
 

@@ -1,8 +1,10 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sql } from "kysely";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Home } from "../../src/host/home.ts";
 import { openSqlite } from "../../src/host/sqlite.ts";
+import { Away } from "../../src/runner/away.ts";
 import { ROUTES } from "../../src/server/api/app.ts";
 import { ensureAgent, findAgent } from "../../src/store/agents.ts";
 import { copyHistory } from "../../src/store/copy.ts";
@@ -125,4 +127,16 @@ describe.runIf(POSTGRES)("bulldog copy", () => {
       Array(2).fill(await ensureAgent(team.db, mine, sampleSpec().agent)),
     );
   });
+});
+
+test("a runner uses its own harness for an issue that has the path of the user's", async () => {
+  const world = new World(null);
+  writeFileSync(join(world.root, "codex"), "", { mode: 0o755 });
+  vi.stubEnv("PATH", `${world.root}:${process.env.PATH}`);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const spec = sampleSpec({ sandbox: "off", agent: { harness: "codex", command: ["/laptop/bin/codex", "-v"] } });
+  const [home, link] = [new Home(world.home).create(), { ask: () => Promise.reject(new Error("No objects")) }];
+  const away = new Away(home, link, { spec, head: spec.workspace.base, session: { identity: {} } });
+  await expect(away.arrive(home, new AbortController().signal)).rejects.toThrow("No objects");
+  expect(away.spec.agent.command).toEqual([join(world.root, "codex"), "-v"]);
 });

@@ -69,6 +69,7 @@ test("the server answers as its public URL or on loopback, and a probe at any ad
     [400, { host, "bulldog-version": "99.0.0" }],
   ])
     expect([(await ask(token, "/issues", undefined, headers)).http, headers]).toEqual([http, headers]);
+  expect((await ask("a lease", "/runner/link")).http).toBe(426);
   expect((await ask("", "/health", undefined, { host: "10.1.2.3:7433" })).http).toBe(200);
 });
 

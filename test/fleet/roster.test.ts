@@ -2,11 +2,15 @@
 import { describe, expect, test } from "vitest";
 import { buildContract } from "../../src/authority/contract.ts";
 import { labelsFor } from "../../src/protocol/place.ts";
+import { act } from "../../src/server/actions.ts";
+import { Changes } from "../../src/server/context.ts";
+import { endLostRuns } from "../../src/server/lost-runners.ts";
 import { claim, release } from "../../src/store/claims.ts";
 import { startNextRun } from "../../src/store/dispatch.ts";
 import { createIssue, ensureDefaultCompany } from "../../src/store/issues.ts";
 import { noteDelays } from "../../src/store/queue.ts";
 import { grantLease, issueTicket, openLink, redeemTicket } from "../../src/store/runners.ts";
+import { unfinishedRuns } from "../../src/store/runs.ts";
 import { fromNow } from "../../src/store/tables.ts";
 import { createCompany, hashSecret } from "../../src/store/tokens.ts";
 import { ENGINES, emptyDatabase, sampleSpec } from "../support/databases.ts";
@@ -67,6 +71,31 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect((await delay(older)).reason).toContain("has its checkout");
     await set("wakes", "issue_id", older, { not_before: fromNow(-61_000) });
     expect(await start("holder", "other")).toMatchObject({ issue_id: older, runner_id: "other" });
+  });
+
+  test("a runner is lost once its renewals stop, whatever the clock that stamps them says", async () => {
+    const { db, set, start, runner, issue } = await open(engine);
+    await Promise.all([runner("rig"), issue()]);
+    await start("rig");
+    let silences = new Map();
+    const tick = async () => {
+      silences = await endLostRuns({ db, isTeam: true, changes: new Changes() }, silences);
+      return (await unfinishedRuns(db)).length;
+    };
+    for (let ticks = 0; ticks < 35; ticks++) {
+      await set("runners", "id", "rig", { seen_at: fromNow(ticks * 2000 - 3_600_000) });
+      expect(await tick()).toBe(1);
+    }
+    for (let ticks = 1; ticks < 30; ticks++) expect(await tick()).toBe(1);
+    expect(await tick()).toBe(0);
+  });
+
+  test("a copied issue waits for no place that the team lacks", async () => {
+    const { db, companyId, start, runner, issue } = await open(engine);
+    await runner("rig");
+    const [local, boxed] = [await issue("local"), await issue("box")];
+    expect(await start("rig")).toMatchObject({ issue_id: local });
+    await expect(act({ db, isTeam: true }, companyId, boxed, "retry", {})).rejects.toThrow('no environment "box"');
   });
 
   test("a ticket is good once, and no grant takes over another company's runner or another kind's", async () => {

@@ -1,11 +1,15 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { parse } from "shell-quote";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { VERSION } from "../../src/host/install.ts";
+import { endTree } from "../../src/host/processes.ts";
+import { StandingHome } from "../../src/runner/standing.ts";
+import { emptyPostgres } from "../support/databases.ts";
 import { freePort } from "../support/postgres.mjs";
 import { FULL, POSTGRES } from "../support/suites.ts";
 import { balancer, isRunning, Team, until } from "../support/team.ts";
-import { FINISH, FIX, FIXED, textOf, World } from "../support/world.ts";
+import { CHECK, FINISH, FIX, FIXED, textOf, World } from "../support/world.ts";
 import { otherRelease, probe, submit } from "./support.ts";
 
 /** A turn that says "waiting", and goes on once `go` is in its checkout. */
@@ -26,6 +30,37 @@ test("`runner` and `serve` name what is wrong with how they were started", async
 });
 
 describe.runIf(POSTGRES)("a standing runner", () => {
+  test("follows the manual beside a local server, which keeps off its database", { timeout: 180_000 }, async () => {
+    const [world, port] = [new World(), await freePort()];
+    onTestFinished(() => endTree(new StandingHome(world.home).mark()));
+    const lines = readFileSync("docs/team.md", "utf8").match(/^(\w+=\S+ )?bulldog .*/gm);
+    const [me, rig, serve, runner, runners, run] = lines.map((line) =>
+      parse(line.replace(/.*?bulldog /, "").replace(":7433", `:${port}`)).filter((word) => !word.comment),
+    );
+    const onServer = { env: { BULLDOG_DATABASE_URL: await emptyPostgres(), BULLDOG_PORT: String(port) } };
+    const tokenOf = async (args) => (await world.bulldog(args, onServer)).stdout.trim();
+    const [operator, BULLDOG_TOKEN] = await Promise.all([me, rig].map(tokenOf));
+    await world.bulldog(["ls"], onServer);
+    expect((await world.bulldog(serve, onServer)).stderr).toContain("A local server is using this database");
+    await world.bulldog(["stop"]);
+    const replica = world.start(serve, onServer);
+    await until(() => replica.stdout.includes("Serving"));
+    expect((await world.bulldog(runners, onServer)).stderr).toContain("Set BULLDOG_URL");
+
+    const standing = world.start(runner, { env: { BULLDOG_TOKEN } });
+    await until(() => standing.stdout.includes("has joined"));
+    const asUser = { env: { BULLDOG_URL: `http://127.0.0.1:${port}`, BULLDOG_TOKEN: operator } };
+    expect((await world.bulldog(runners, asUser)).stdout).toMatch(/ready +0 of 2 .* gpu/);
+    const { issueId: id } = await world.json([...run, ...world.agent([HELD]), "--detach"], asUser);
+    const log = world.start(["logs", id, "-f", "--json"], asUser);
+    await until(() => log.stdout.includes('"text":"waiting'));
+    expect(await world.run([FIX], CHECK)).toMatchObject({ basis: "verified" });
+    await world.bulldog(["stop"]);
+    letGo(world, { id });
+    expect(await world.json(["wait", id], asUser)).toMatchObject({ basis: "verified" });
+    expect((await log.ended).stdout.match(/"run\.terminal"/g)).toHaveLength(1);
+  });
+
   test("takes the issue that asks for its label, keeps its token from the agent, and drains on SIGTERM", async () => {
     const team = await Team.start({ runners: 0 });
     const { world, client } = team;

@@ -4,8 +4,8 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { BulldogClient } from "../../src/client/index.ts";
-import { Home } from "../../src/host/home.ts";
 import { endTree } from "../../src/host/processes.ts";
+import { StandingHome } from "../../src/runner/standing.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { ensureDefaultCompany } from "../../src/store/issues.ts";
 import { createCompany, createToken } from "../../src/store/tokens.ts";
@@ -85,7 +85,7 @@ export class Team {
     const command = this.world.start([...args, "--json"], { cwd: "/", env: own });
     onTestFinished(async () => {
       command.child.kill("SIGKILL");
-      await endTree(new Home(home).mark());
+      await endTree(new StandingHome(home).mark());
     });
     return Object.assign(command, { home });
   }

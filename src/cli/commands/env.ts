@@ -55,7 +55,7 @@ async function survey(on: string): Promise<{ name: string; facts: HostFacts }[]>
 }
 
 export async function probe(on: string | undefined, options: CommonOptions): Promise<void> {
-  const hosts = await survey(placeOf(on, isRemote()));
+  const hosts = await survey(on ?? placeOf(on, isRemote()));
   const reports = hosts.map(({ name, facts }) =>
     inertTable([
       [name, describe(facts)],

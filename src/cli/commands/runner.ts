@@ -3,13 +3,12 @@ import { createServer } from "node:http";
 import { hostname } from "node:os";
 import * as z from "zod";
 import { requireSecureUrl } from "../../host/address.ts";
-import { Home } from "../../host/home.ts";
 import { log } from "../../host/log.ts";
 import { withProbes } from "../../host/probes.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { label } from "../../protocol/place.ts";
 import { describeHost } from "../../runner/facts.ts";
-import { StandingRunner } from "../../runner/standing.ts";
+import { StandingHome, StandingRunner } from "../../runner/standing.ts";
 import { parseFlags } from "../flags.ts";
 import { type CommonOptions, print } from "../output.ts";
 
@@ -35,7 +34,7 @@ function takeToken(): string {
 export async function runner(options: CommonOptions): Promise<void> {
   const { connect, name, label: labels, capacity, healthPort, healthHost } = parseFlags(flags, options);
   const url = requireSecureUrl(connect, "--connect");
-  const home = new Home().create();
+  const home = new StandingHome().create();
   const standing = new StandingRunner(home, {
     ...{ url, token: takeToken(), profile: { name, labels, capacity, facts: await describeHost(home) } },
     onJoined: (runnerId) => print(options, { runnerId, url }, `Runner ${name} has joined ${url}`),

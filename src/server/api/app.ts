@@ -3,6 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import { log } from "../../host/log.ts";
 import { rateLimit } from "../../host/rate.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
+import { LINK_PATH } from "../../protocol/link.ts";
 import { endSessions } from "../browser-sessions.ts";
 import { accessRoutes } from "./access.ts";
 import { authorityRoutes } from "./authority.ts";
@@ -83,6 +84,8 @@ export function createApp(context: ApiContext, localToken?: string): Hono {
   endSessions(context).catch((error) => log("Expired browser sessions could not be removed", error));
   // Probes come by the address of a pod, which is no name of the server's.
   app.get("/api/health", (http) => http.json({ status: "ok" }));
+  // A proxy has dropped the upgrade. To the runner, a 401 would mean that it is fenced.
+  app.get(LINK_PATH, (http) => http.body(null, 426, { upgrade: "websocket" }));
   app.use(requireOwnOrigin(context));
   app.use("/api/*", requireSameRelease, requireToken(context, localToken), limitRate());
   app.post(
