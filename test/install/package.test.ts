@@ -33,7 +33,12 @@ describe.runIf(INSTALL)("the demo passes", () => {
 
     const [{ filename, files }] = JSON.parse(await npm(clone, ["pack", "--json"]));
     expect(files.map(({ path }) => path)).toEqual(
-      expect.arrayContaining(["LICENSE", "schemas/bulldog.schema.json", "dist/types/index.d.ts"]),
+      expect.arrayContaining([
+        "LICENSE",
+        "completions/bulldog.zsh",
+        "schemas/bulldog.schema.json",
+        "dist/types/index.d.ts",
+      ]),
     );
     const cwd = await expectDemo(world, "--ignore-scripts", join(clone, filename));
     const imports =
