@@ -145,7 +145,7 @@ export class BulldogClient extends AccessClient {
   }
 
   createIssue(issue: NewIssue): Promise<IssueView> {
-    return this.json("/issues", issue);
+    return issue.idempotencyKey ? this.persistently("/issues", issue) : this.json("/issues", issue);
   }
 
   createRace(race: NewRace): Promise<RaceView> {
@@ -230,11 +230,11 @@ export class BulldogClient extends AccessClient {
 
   /** The commits of a repository that a team server already has. */
   listObjects(storeId: string): Promise<Holdings> {
-    return this.json(`/objects${toQuery({ storeId })}`);
+    return this.persistently(`/objects${toQuery({ storeId })}`);
   }
 
   async putChunk(storeId: string, chunk: Chunk): Promise<void> {
-    await this.json("/objects", { storeId, chunk });
+    await this.persistently("/objects", { storeId, chunk });
   }
 
   getParcel(name: string, request: ParcelRequest): Promise<AsyncIterable<Uint8Array>> {

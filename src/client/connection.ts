@@ -3,6 +3,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
 
 const RECONNECT_MS = 200;
+const TRIES = 5;
 
 export interface ServerAddress {
   url: string;
@@ -11,7 +12,7 @@ export interface ServerAddress {
 
 export interface ClientOptions extends ServerAddress {
   transport?: Transport;
-  /** Called before a live stream reconnects, to find the server again or to start it. */
+  /** Called before a stream reconnects or a request is repeated, to find the server again or to start it. */
   relocate?(): Promise<ServerAddress>;
 }
 
@@ -46,8 +47,24 @@ export class Connection {
       }
       if (signal?.aborted) return;
       yield { event: "disconnected", data: "" };
-      await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
-      this.#options = { ...this.#options, ...(await this.#options.relocate?.()) };
+      await this.#findAgain();
+    }
+  }
+
+  async #findAgain(): Promise<void> {
+    await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+    this.#options = { ...this.#options, ...(await this.#options.relocate?.()) };
+  }
+
+  /** For a request that is safe to repeat. It outlasts a server that leaves under it. */
+  protected async persistently<T>(path: string, body?: object): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.json(path, body);
+      } catch (error) {
+        if (tries === TRIES || (error as BulldogError).code !== "server_unreachable") throw error;
+        await this.#findAgain();
+      }
     }
   }
 

@@ -25,6 +25,8 @@ export const newEnvironment = z.strictObject({
 export type NewEnvironment = z.infer<typeof newEnvironment>;
 
 export interface EnvironmentView {
+  /** In the name of its sandbox, and of its runner's home. */
+  id: string;
   name: string;
   kind: string;
   config: Record<string, string>;

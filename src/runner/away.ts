@@ -1,6 +1,6 @@
 // What a run needs on a machine other than the user's: this host's own programs and values, and git objects.
 import { existsSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import which from "which";
 import { findHarness } from "../drivers/harnesses.ts";
@@ -50,7 +50,9 @@ export class Away {
 
   constructor(home: Home, link: Link, input: RunInput) {
     const { spec, head, contributions = [], session } = input;
-    this.spec = { ...spec, workspace: { ...spec.workspace, repository: home.root } };
+    // Beside a launched runner's home are those of other environments, with their sockets.
+    const hide = isLaunched(spec.on) ? [...(spec.hide ?? []), dirname(home.root)] : spec.hide;
+    this.spec = { ...spec, hide, workspace: { ...spec.workspace, repository: home.root } };
     this.#link = link;
     this.#input = input;
     this.#runId = session.identity.runId;

@@ -1,10 +1,12 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { liveDaemon } from "../../src/host/daemon.ts";
-import { FULL, SSHD } from "../support/suites.ts";
+import { Home } from "../../src/host/home.ts";
+import { PACKAGE_ROOT } from "../../src/host/install.ts";
+import { FULL, SANDBOX, SSHD } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, FIXED, PROJECT, textOf, World, writeFiles } from "../support/world.ts";
 import { startHost } from "./sshd.ts";
 
@@ -105,7 +107,21 @@ describe.runIf(SSHD)("SSH", () => {
     expect(world.git("show", `${verdict.branch}:part.txt`)).toBe("draft");
   });
 
-  test("a saved environment is probed, used and removed, and its folder stays text", async () => {
+  test.runIf(FULL && SANDBOX)("an agent does not see the homes of a host's other runners", async () => {
+    const world = new World();
+    await startHost(world);
+    // Outside the account's home and /tmp, which are hidden anyway.
+    const folder = mkdtempSync(join(PACKAGE_ROOT, ".cache/host-"));
+    writeFiles(folder, { "homes/other/outbox.db": "" });
+    await world.bulldog(["env", "add", "shared", "ssh://box", "--set", `folder=${folder}`]);
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const { branch } = await world.run([[{ run: `ls ${folder}/homes >seen` }, ...FIX]], [...CHECK, "--on", "shared"]);
+    const { id } = await world.json(["env", "rm", "shared"]);
+    await expect.poll(() => liveDaemon(new Home(join(folder, "homes", id)), "runner")).toBeUndefined();
+    expect(world.git("show", `${branch}:seen`)).toBe(id);
+  });
+
+  test.runIf(FULL)("a saved environment is probed, used and removed, and its folder stays text", async () => {
     const world = new World();
     const host = await startHost(world);
     const folder = `it's $(touch pwned) "a" \`touch pwned\` dir`;
@@ -121,7 +137,8 @@ describe.runIf(SSHD)("SSH", () => {
     expect(missing.stdout).toMatch(/codex was not found on the runner's host.* npm install --global @openai\/codex@/);
     expect((await world.bulldog(["env", "rm", "big"])).stderr).toContain("is open on big");
     await world.bulldog(["cancel", /Issue (\S+):/.exec(missing.stderr)[1]]);
-    expect((await world.bulldog(["env", "rm", "big"])).code).toBe(0);
+    const removed = await world.bulldog(["env", "rm", "big"]);
+    expect(removed.stdout).toContain(`delete homes/${basename(host.homes(folder)[0].root)} `);
     await expect.poll(() => liveDaemon(host.homes(folder)[0], "runner")).toBeUndefined();
 
     await world.bulldog(["env", "add", "bare", "ssh://box", "--set", "node=/no/node"]);

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { submit } from "../fleet/support.ts";
+import { freePort } from "../support/postgres.mjs";
 import { FULL, POSTGRES, SSHD } from "../support/suites.ts";
 import { Team, until } from "../support/team.ts";
 import { CHECK, FINISH, FIX, FIXED, World } from "../support/world.ts";
@@ -19,7 +20,11 @@ describe.runIf(POSTGRES)("git objects on a team server", () => {
     world.git("clone", "--quiet", world.repo, colleague.cwd);
     world.write({ "unsaved.txt": "mine" });
 
-    const first = await world.run([FIX]);
+    // The balancer still leads to a replica that has gone.
+    team.replicas.push({ url: `http://127.0.0.1:${await freePort()}`, child: { exitCode: null, signalCode: null } });
+    const { issueId } = await world.run([FIX], [...CHECK, "--detach"]);
+    team.replicas.pop();
+    const first = await world.json(["wait", issueId]);
     expect(first).toMatchObject({ code: 0, basis: "verified" });
     expect(world.git("show", `${first.branch}:add.js`)).toBe(FIXED.trim());
     const before = await chunksIn(team);

@@ -1,4 +1,4 @@
-import { CREDENTIAL_VARIABLES } from "../../environments/kinds.ts";
+import { CREDENTIAL_VARIABLES, KINDS } from "../../environments/kinds.ts";
 import { Home } from "../../host/home.ts";
 import { pickVariables } from "../../host/variables.ts";
 import type { HostFacts } from "../../protocol/environments.ts";
@@ -37,7 +37,8 @@ export async function ls(options: CommonOptions): Promise<void> {
 }
 
 export async function rm(name: string, options: CommonOptions): Promise<void> {
-  print(options, await (await connect()).removeEnvironment(name), `Removed ${name}.`);
+  const removed = await (await connect()).removeEnvironment(name);
+  print(options, removed, `Removed ${name}. ${KINDS[removed.kind]?.remains(removed.id) ?? ""}`.trim());
 }
 
 async function survey(on: string): Promise<{ name: string; facts: HostFacts }[]> {

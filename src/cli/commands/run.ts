@@ -14,7 +14,7 @@ export async function run(task: string | undefined, options: RunOptions): Promis
   const creating = client.createIssue({
     spec: { ...spec, workspace },
     variables,
-    idempotencyKey: options.idempotencyKey,
+    idempotencyKey: options.idempotencyKey ?? crypto.randomUUID(),
   });
   if (!options.detach) cancelOnInterrupt(() => creating.then(({ id }) => client.act(id, "cancel")));
   const { key, title, summary } = await creating;

@@ -18,8 +18,8 @@ import { type Call, type Route, route } from "./route.ts";
 
 const POLL_MS = 100;
 
-function toView({ name, kind, config_json, is_up, facts_json }: EnvironmentRow): EnvironmentView {
-  return { name, kind, config: JSON.parse(config_json), isUp: is_up === 1, facts: fromJson(facts_json) };
+function toView({ id, name, kind, config_json, is_up, facts_json }: EnvironmentRow): EnvironmentView {
+  return { id, name, kind, config: JSON.parse(config_json), isUp: is_up === 1, facts: fromJson(facts_json) };
 }
 
 /** Whichever replica supervises the environment launches its runner, and records what that says of its host. */
