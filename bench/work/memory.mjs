@@ -14,7 +14,7 @@ export default function () {
     const client = await connect();
     await sleep(2000);
     const idle = megabytesOf(await pids());
-    const waits = agent([[{ say: "Here." }, { waitFor: "go" }]]);
+    const waits = agent([[{ say: "Here." }, { run: "sleep 3600" }]]);
     const { issueId } = await json("run", "Wait", ...waits, "--trust", "--detach");
     await untilWaiting(client, issueId);
     const one = megabytesOf(await pids());
