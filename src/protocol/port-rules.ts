@@ -3,6 +3,7 @@ import * as z from "zod";
 import { canonicalJson } from "./canonical.ts";
 import { BulldogError } from "./errors.ts";
 import { type PrpEvent, prpEvent } from "./prp/event.ts";
+import { hot } from "./prp/fields.ts";
 import type { RunResult, TerminalState } from "./prp/result.ts";
 import type { RunIdentity } from "./run-input.ts";
 
@@ -12,7 +13,7 @@ const MAX_EVENT_CHARACTERS = 2_000_000;
 export const eventBatch = z.array(prpEvent).min(1);
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
-  const { data, error } = schema.safeParse(input);
+  const { data, error } = hot(schema).safeParse(input);
   if (error) throw new BulldogError("native_input_invalid", z.prettifyError(error));
   return data;
 }

@@ -2,6 +2,7 @@ import type * as z from "zod";
 import { canonicalJson } from "./canonical.ts";
 import { BulldogError } from "./errors.ts";
 import { type PrpEvent, prpEvent } from "./prp/event.ts";
+import { hot } from "./prp/fields.ts";
 import { prpFixture } from "./prp/fixture.ts";
 import { SessionReducer, type SessionSnapshot } from "./reducer.ts";
 
@@ -19,7 +20,7 @@ interface ReplayOptions {
   /** Is given each valid event in turn, repeats included. */
   onEvent?(event: PrpEvent): void;
   /** What to keep of each event's JSON, to tell a repeat from a reused id. Without it, all is kept. */
-  fingerprint?(json: string): string;
+  fingerprint?(json: string): string | number;
 }
 
 const VERSION_FIELDS = new Set<unknown>(["protocolVersion", "fixtureVersion", "schemaVersion"]);
@@ -32,7 +33,7 @@ function namesVersion(value: unknown, path: PropertyKey[]): boolean {
 }
 
 function validate<T>(schema: z.ZodType<T>, value: unknown, prefix = ""): T {
-  const { error, data } = schema.safeParse(value);
+  const { error, data } = hot(schema).safeParse(value);
   if (!error) return data;
   const version = error.issues.find(({ path }) => namesVersion(value, path));
   const { path, message } = version ?? (error.issues[0] as z.core.$ZodIssue);
@@ -50,13 +51,13 @@ function parseJson(text: string, path: string, place: string): unknown {
 
 /** Returns a function that takes one run's events in turn, and refuses another run's or an id with new content. */
 function feed(reducer: SessionReducer, { onEvent, fingerprint = String }: ReplayOptions, knownRunId?: string) {
-  const seen = new Map<string, string>();
+  const seen = new Map<string, string | number>();
   let runId = knownRunId;
-  return (event: PrpEvent, path: string): void => {
+  return (event: PrpEvent, json: string, path: string): void => {
     runId ??= event.runId;
     if (event.runId !== runId)
       throw new ReplayError("binding_mismatch", `${path}/runId`, `expected the events of one run, ${runId}`);
-    const content = fingerprint(canonicalJson(event));
+    const content = fingerprint(json);
     if ((seen.get(event.sourceEventId) ?? content) !== content)
       throw new ReplayError("binding_mismatch", `${path}/sourceEventId`, "the id is reused with other content");
     seen.set(event.sourceEventId, content);
@@ -69,7 +70,7 @@ function replayFixture(value: unknown, options: ReplayOptions): SessionSnapshot 
   const { name, identity, capabilities, events } = validate(prpFixture, value);
   const reducer = new SessionReducer(name, identity, capabilities);
   const take = feed(reducer, options, identity.runId);
-  for (const [index, event] of events.entries()) take(event, `/events/${index}`);
+  for (const [index, event] of events.entries()) take(event, canonicalJson(event), `/events/${index}`);
   return reducer.snapshot;
 }
 
@@ -95,7 +96,7 @@ export async function replayLines(
       continue;
     }
     const path = `/events/${index++}`;
-    take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), path);
+    take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), line, path);
   }
   return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), options);
 }

@@ -2,6 +2,7 @@
 import { type EventDraft, stampEvent } from "../protocol/draft.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
 import { prpEvent } from "../protocol/prp/event.ts";
+import { hot } from "../protocol/prp/fields.ts";
 import { clip } from "../protocol/text.ts";
 
 export const MAX_PAYLOAD_CHARACTERS = 1_000_000;
@@ -23,7 +24,7 @@ const clipped = (draft: EventDraft, limit: (path: string) => number): EventDraft
 });
 const measure = ({ payload }: EventDraft): number => JSON.stringify(payload).length;
 const check = (draft: EventDraft): ReturnType<typeof prpEvent.safeParse> =>
-  prpEvent.safeParse(stampEvent(ANY_SOURCE, 1, draft, ANY_TIME));
+  hot(prpEvent).safeParse(stampEvent(ANY_SOURCE, 1, draft, ANY_TIME));
 
 function diagnostic({ eventType, turnId, payload }: EventDraft, fault: string): EventDraft {
   const message = clip(`An event of type ${eventType} was cut: ${fault}`, 1000);

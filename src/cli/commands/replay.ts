@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { crc32 } from "node:zlib";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { SessionSnapshot } from "../../protocol/reducer.ts";
 import { replayLines } from "../../protocol/replay.ts";
@@ -30,9 +30,11 @@ function describe({
 }
 
 export async function replay(file: string, options: CommonOptions): Promise<void> {
-  const lines = file === "-" ? decodeLines(process.stdin, "The input") : decodeLines(createReadStream(file), file);
-  const fingerprint = (json: string): string => hash("sha256", json, "base64");
-  const snapshot = await replayLines(lines, { fingerprint }).catch((cause: NodeJS.ErrnoException) => {
+  const lines =
+    file === "-"
+      ? decodeLines(process.stdin, "The input")
+      : decodeLines(createReadStream(file, { highWaterMark: 2 ** 20 }), file);
+  const snapshot = await replayLines(lines, { fingerprint: crc32 }).catch((cause: NodeJS.ErrnoException) => {
     throw cause.syscall
       ? new BulldogError("bad_usage", `${file} could not be read: ${cause.message}`, { cause })
       : cause;

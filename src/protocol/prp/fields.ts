@@ -20,9 +20,22 @@ export function uniqueArray<T extends z.ZodType>(item: T): z.ZodArray<T> {
     .refine((items) => new Set(items.map((each) => JSON.stringify(each))).size === items.length, "Repeats an item");
 }
 
+/** Compiling takes milliseconds, which only a schema that is used this often earns back. */
+const USES_BEFORE_COMPILING = 30;
+const hotSchemas = new WeakMap<z.ZodType, z.ZodType | number>();
+
+/** The same schema, compiled to plain code once it has been asked for often. */
+export function hot<T extends z.ZodType>(schema: T): T {
+  const known = hotSchemas.get(schema) ?? 0;
+  if (typeof known !== "number") return known as T;
+  hotSchemas.set(schema, known < USES_BEFORE_COMPILING || z.config().jitless ? known + 1 : z.compile(schema));
+  return schema;
+}
+
 /** Checks an envelope's `payload` against the schema that its type selects, if there is one. */
 export function checkPayload(schema: z.ZodType | undefined, payload: unknown, context: z.RefinementCtx): void {
-  for (const issue of schema?.safeParse(payload).error?.issues ?? []) {
+  if (!schema || z.validate(hot(schema), payload)) return;
+  for (const issue of schema.safeParse(payload).error?.issues ?? []) {
     context.addIssue({ ...issue, path: ["payload", ...issue.path] });
   }
 }
