@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import prettyMs from "pretty-ms";
 import { log } from "../host/log.ts";
-import { fenceRunner } from "../store/runners.ts";
+import { revokeLease } from "../store/runners.ts";
 import { unfinishedRuns } from "../store/runs.ts";
 import { readSettings } from "../store/settings.ts";
 import { fromNow } from "../store/tables.ts";
@@ -32,7 +32,7 @@ export async function endLostRuns(context: Context, before: Silences): Promise<S
     if (ms < 2 * TICK_MS) continue;
     const { runnerTimeout } = await readSettings(db, company_id);
     const isLost = ms >= runnerTimeout || (ms >= RETURN_MS && seenAt < fromNow(-runnerTimeout));
-    if (!isLost || !(await fenceRunner(db, runner_id, seenAt))) continue;
+    if (!isLost || !(await revokeLease(db, runner_id, seenAt))) continue;
     const message = `The runner was away for more than ${prettyMs(runnerTimeout)}.`;
     await failRun(context, { runId: id, runnerId: null }, "runner_lost", message);
   }

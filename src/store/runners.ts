@@ -97,16 +97,11 @@ export async function changeLink(db: Db, linkId: string, change: Partial<Runner>
   await db.updateTable("runners").set(change).where("link_id", "=", linkId).execute();
 }
 
-export async function revokeLease(db: Db, runnerId: string): Promise<void> {
+/** With `seenAt`, it returns false and does nothing if the lease has been renewed since then. */
+export async function revokeLease(db: Db, runnerId: string, seenAt?: string): Promise<boolean> {
   const revoked = db.updateTable("runners").set({ lease_expires_at: REVOKED, link_id: null });
-  await revoked.where("id", "=", runnerId).execute();
-}
-
-/** Revokes a runner's lease, or returns false if that has been renewed since `seenAt`. */
-export async function fenceRunner(db: Db, runnerId: string, seenAt: string): Promise<boolean> {
-  const fenced = db.updateTable("runners").set({ lease_expires_at: REVOKED, link_id: null });
-  const silent = fenced.where("id", "=", runnerId).where("seen_at", "=", seenAt);
-  return (await silent.returning("id").executeTakeFirst()) !== undefined;
+  const one = revoked.where((is) => is.and({ id: runnerId, ...(seenAt && { seen_at: seenAt }) }));
+  return (await one.returning("id").executeTakeFirst()) !== undefined;
 }
 
 /** The runners that hold a lease, each with the number of its runs, or of one company's. */
