@@ -1,6 +1,7 @@
 // Which of an agent's changes could bend a check, and how to put the originals back.
 import picomatch from "picomatch";
 import type { IssueSpec } from "../protocol/issue.ts";
+import { isBuildFile, onlyAddsDependencies } from "./build-files.ts";
 import { executedScripts, inFolder } from "./executed.ts";
 import type { Git } from "./git.ts";
 import { isManifest, restoreManifest } from "./manifest.ts";
@@ -54,6 +55,11 @@ async function originalOfManifest(
   return { ...after, id: await store.run(["hash-object", "-w", "--stdin"], restored) };
 }
 
+async function isDependencyEdit(store: Git, { path, before, after }: TreeChange): Promise<boolean> {
+  if (!isBuildFile(path) || before.mode !== after.mode || !after.mode.startsWith("100")) return false;
+  return onlyAddsDependencies(path, await readBlob(store, before), await readBlob(store, after));
+}
+
 /** For each protected path among the changes, the entry that undoes the change. */
 export async function protectedOriginals(store: Git, spec: IssueSpec, changes: TreeChange[]): Promise<TreeEntry[]> {
   const { base, subfolder } = spec.workspace;
@@ -69,7 +75,8 @@ export async function protectedOriginals(store: Git, spec: IssueSpec, changes: T
   for (const change of changes) {
     const { path, operation, before } = change;
     const isOldTest = operation !== "create" && isTest(path);
-    if (isOldTest || isConfiguration(path) || isNamed(path) || scripts.has(path)) originals.push(before);
+    const isSetting = isConfiguration(path) && !(await isDependencyEdit(store, change));
+    if (isOldTest || isSetting || isNamed(path) || scripts.has(path)) originals.push(before);
     else if (isTest(path) && path.endsWith("/__init__.py")) {
       // New tests may need the file to exist, but code in it runs before the existing ones.
       const id = await store.run(["hash-object", "-w", "--stdin"]);
