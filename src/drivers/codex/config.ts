@@ -24,6 +24,8 @@ export function codexConfig(
   };
   const settings = {
     check_for_update_on_startup: false,
+    // A login shell reads /etc/profile, which on Debian replaces PATH, and with it the toolchains and set-up's `.venv`.
+    allow_login_shell: false,
     "analytics.enabled": false,
     "feedback.enabled": false,
     ...(agent.home !== "preconfigured" && { "features.plugins": false, "features.apps": false }),
