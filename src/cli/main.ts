@@ -8,12 +8,26 @@ import { createProgram } from "./program.ts";
 // A reader that went away, or a closed terminal, ends this command and never the work.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => process.exit());
 
+const program = createProgram();
+
+/** Commander names the cause of bad usage, and never the next step. */
+function describeUsage({ code, message }: CommanderError): string {
+  let [command, line] = [program, "bulldog"];
+  for (const word of process.argv.slice(2)) {
+    const next = command.commands.find((each) => each.name() === word);
+    if (next) [command, line] = [next, `${line} ${word}`];
+    else break;
+  }
+  const cause = message.replace(/^error: /, "").replace(/(?<![.)])$/, ".");
+  const takesText = command.registeredArguments.some((each) => /task|text|message/.test(each.name()));
+  const quoting = code === "commander.excessArguments" && takesText ? " Put text with spaces in quotes." : "";
+  return `${cause}${quoting} See \`${line} --help\`.`;
+}
+
 function report(error: unknown): void {
   if (error instanceof CommanderError && error.exitCode === 0) process.exit(0);
   const isUsage = error instanceof CommanderError;
-  const { code, message } = isUsage
-    ? { code: "bad_usage", message: error.message.replace(/^error: /, "") }
-    : toFailure(error);
+  const { code, message } = isUsage ? { code: "bad_usage", message: describeUsage(error) } : toFailure(error);
   if (!isUsage || error.code !== "commander.help")
     process.stderr.write(`bulldog: ${inert(message).replaceAll("\n", " ")}\n`);
   if (process.argv.includes("--json"))
@@ -21,4 +35,4 @@ function report(error: unknown): void {
   process.exitCode = isUsage ? EXIT.badInput : exitCodeOfError(code);
 }
 
-createProgram().parseAsync().catch(report);
+program.parseAsync().catch(report);

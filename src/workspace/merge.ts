@@ -99,10 +99,13 @@ async function applyAsCommit(user: Git, merged: string, head: string, message: s
   const hasIdentity = (await user.ask(["var", "GIT_COMMITTER_IDENT"])).code === 0;
   const signs = (await user.ask(["config", "--bool", "commit.gpgSign"])).stdout.trim() === "true";
   const committer = hasIdentity ? user : user.with(BULLDOG_IDENTITY);
-  const commit = await committer.run(
-    ["commit-tree", ...(signs ? ["-S"] : []), `${merged}^{tree}`, "-p", head],
-    `${message}\n`,
-  );
+  const commit = await committer
+    .run(["commit-tree", ...(signs ? ["-S"] : []), `${merged}^{tree}`, "-p", head], `${message}\n`)
+    .catch((cause) => {
+      if (!signs) throw cause;
+      const advice = "Nothing was applied. Get `git commit -S` to work here, or unset commit.gpgSign, and merge again.";
+      throw new BulldogError("git_failed", `The commit could not be signed (${cause.message}). ${advice}`, { cause });
+    });
   await committer.run(["merge", "--quiet", "--ff-only", "--no-squash", "--no-verify-signatures", commit]);
   return commit;
 }

@@ -44,6 +44,10 @@ export async function requireBranchRoom({ root }: Repository): Promise<void> {
 export async function resolveCommit(repository: Repository, from: string | undefined): Promise<string> {
   const commit = await Git.user(repository.root).resolve(`${from ?? "HEAD"}^{commit}`);
   if (commit) return commit;
-  if (from) throw new BulldogError("unknown_revision", `--from ${from} names no commit in this repository.`);
+  if (from)
+    throw new BulldogError(
+      "unknown_revision",
+      `--from ${from} names no commit in this repository. Give a branch, tag or commit, and fetch it first.`,
+    );
   throw new BulldogError("no_commit", "This repository has no commit yet. Make a first one with `git commit`.");
 }

@@ -13,6 +13,8 @@ it.each([
   { name: "an empty task", args: ["run", " ", ...AGENT], says: "The task is empty" },
   { name: "a missing task file", args: ["run", "--task-file", "todo.md", ...AGENT], says: "todo.md" },
   { name: "an unknown flag", args: [...TASK, "--chek", "x"], says: "unknown option '--chek'" },
+  { name: "a task with no quotes", args: ["run", "Fix", "it"], says: "in quotes. See `bulldog run --help`." },
+  { name: "a missing argument", args: ["agent", "add"], says: "'name'. See `bulldog agent add --help`." },
   { name: "an unknown command", args: ["rnu"], says: "unknown command 'rnu'" },
   { name: "an unknown agent", args: ["run", "Task", "--agent", "rover"], says: 'Unknown agent "rover"' },
   { name: "a missing harness", args: ["run", "Task", "--agent", "codex"], says: "bulldog setup codex" },

@@ -83,8 +83,20 @@ const CASES = {
   },
   "a signer that fails": {
     before: "git config commit.gpgSign true && git config gpg.program false",
-    ends: "git_failed",
+    ends: "Nothing was applied. Get `git commit -S` to work",
     sees: "old\n",
+  },
+  "required signing": {
+    before: `ssh-keygen -qN '' -t ed25519 -f ~/key && git config gpg.format ssh && git config user.signingKey ~/key && git config commit.gpgSign true`,
+    ends: "commit",
+    look: "git cat-file commit HEAD | grep -c ^gpgsig",
+    sees: "1\n",
+  },
+  "a large binary": {
+    before: `head -c 11000000 /dev/urandom > big && ${SAVE}`,
+    work: "echo new >> big",
+    ends: "commit",
+    look: "tail -c 4 big",
   },
   "merge options": { before: "git config branch.main.mergeOptions --squash", ends: "commit", look: "git show HEAD:a" },
   "odd names": {
@@ -152,7 +164,9 @@ const CASES = {
   }),
 };
 
-const cases = Object.entries(CASES).filter(([name]) => FULL || /halfway|changed submodule|credential|link$/.test(name));
+const cases = Object.entries(CASES).filter(
+  ([name]) => FULL || /halfway|signer|changed submodule|credential|link$/.test(name),
+);
 
 it.each(cases)("loses nothing with %s", async (_, { ends, look = "cat a", sees = "new\n", ...steps }) => {
   const { sh, outcome } = await roundTrip(steps);
