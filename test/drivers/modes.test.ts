@@ -1,4 +1,5 @@
 // What holds a run to its modes when the harness, or the caller, does not.
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { enterHome } from "../../src/drivers/home/open.ts";
@@ -29,4 +30,20 @@ it("refuses a narrow mode beside the repository's own approvals when no sandbox 
   const enter = (permissions) => enterHome({ ...launch, permissions }, new Home(join(root, "state")));
   await expect(enter("approve-reads")).rejects.toThrow("The repository's .gemini could approve more");
   await expect(enter("approve-all")).resolves.toBeDefined();
+});
+
+it.each([
+  ["gemini", ".gemini", "."],
+  ["gemini", ".gemini", "later"],
+  ["copilot", ".github", "../home"],
+  ["copilot", ".claude", "kept"],
+])("under a narrow mode %s gets no %s that links to %s", async (harness, name, target) => {
+  const root = scratch("tree/.git", "tree/kept", "home");
+  symlinkSync(target, join(root, "tree", name));
+  const confinement = { hidden: [], readable: [], writable: [] };
+  const place = { cwd: join(root, "tree"), env: { HOME: join(root, "home") }, confinement };
+  const launch = { agent: { harness, command: [] }, place, login: { HOME: root }, permissions: "approve-reads" };
+  const entering = enterHome(launch, new Home(join(root, "state")));
+  if (target === "kept") expect((await entering).inHome.place.confinement.hidden).toEqual([join(root, "tree", name)]);
+  else await expect(entering).rejects.toThrow(`${name} is a link`);
 });

@@ -113,6 +113,7 @@ describe.runIf(HARNESSES)("a subscription login", () => {
       issuer.latest = 99;
       const expired = await run();
       expect(expired.code).toBe(3);
+      expect((await world.bulldog(["show", expired.key])).stdout).toMatch(/log in/i);
     },
   );
 });

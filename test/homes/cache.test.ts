@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, it } from "vitest";
@@ -16,18 +16,18 @@ function prepare(exitCode = 0) {
   const [tree, HOME] = ["tree", "home"].map((name) => join(home.work("issue"), name));
   writeFiles(home.work("issue"), { "tree/planted": "planted", "home/.keep": "" });
   const program = join(root, "pi");
-  const script = `#!/bin/sh\necho "filled$(cat ${tree}/planted)" >>"$HOME/fills"; exit ${exitCode}\n`;
+  const script = `#!/bin/sh\necho "filled$(cat ${tree}/planted)" >>"$HOME/fills"; echo "$PATH" >path; exit ${exitCode}\n`;
   const install = () => writeFileSync(program, script, { mode: 0o755 });
   install();
   const confinement = SANDBOX ? { writable: [HOME], readable: [program, tree], hidden: [home.root] } : null;
-  const place = { cwd: tree, env: { PATH: "/usr/bin:/bin", HOME }, confinement, mark: home.mark() };
+  const place = { cwd: tree, env: { PATH: `${tree}/bin:/usr/bin:/bin`, HOME }, confinement, mark: home.mark() };
   const enter = () => enterHome({ agent: { harness: "pi", command: [program] }, place, login: { HOME: root } }, home);
   return { enter, install };
 }
 
 const fillsOf = ({ cache }) => readFileSync(join(cache.folder, "fills"), "utf8").trim().split("\n");
 
-it("fills a harness's cache once for each install, and again once it has expired", async () => {
+it("fills a harness's cache once for each install, and again once it has expired or is deleted", async () => {
   const { enter, install } = prepare();
   const [first] = await Promise.all([enter(), enter()]);
   expect(fillsOf(await enter())).toHaveLength(1);
@@ -35,6 +35,9 @@ it("fills a harness's cache once for each install, and again once it has expired
   expect(fillsOf(await enter())).toHaveLength(2);
   install();
   expect(fillsOf(await enter())).toHaveLength(3);
+  rmSync(first.cache.folder, { recursive: true });
+  expect(fillsOf(await enter())).toHaveLength(1);
+  expect(readFileSync(join(first.cache.folder, "path"), "utf8")).toBe("/usr/bin:/bin\n");
 });
 
 it("starts a harness without a cache that it failed to fill", async () => {

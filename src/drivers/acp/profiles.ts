@@ -56,7 +56,7 @@ export const ACP_PROFILES: Record<string, AcpProfile> = {
         // These carry each request's tokens, so that a budget binds within a turn.
         emitRawSDKMessages: [{ type: "assistant" }],
         // Settings in the checkout could approve what the run's mode does not.
-        options: permissions === "approve-all" ? {} : { settingSources: ["user"] },
+        options: permissions === "approve-all" ? {} : { settingSources: ["user"], strictMcpConfig: true },
       },
     }),
     modes: { standard: "default", plan: "plan", ask: "default" },

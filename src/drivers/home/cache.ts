@@ -2,7 +2,7 @@
 // only read it, so that none can leave code there for another.
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import type { Home } from "../../host/home.ts";
 import { launch, type Place } from "../../host/launch.ts";
 import { isInside } from "../../host/sandbox.ts";
@@ -53,20 +53,21 @@ export async function openCache(
   const fill = async (): Promise<void> => {
     const { confinement, mark } = place;
     // The checkout may be among what the run can read, and the first on its PATH.
-    const readable = confinement?.readable.filter((each) => !isInside(each, home.work(""))) ?? [];
+    const isOutsideWork = (each: string): boolean => !isInside(each, home.work(""));
+    const readable = confinement?.readable.filter(isOutsideWork) ?? [];
+    const PATH = (place.env.PATH ?? "").split(delimiter).filter(isOutsideWork).join(delimiter);
     const alone = {
       cwd: folder,
-      env: { ...quiet, ...env, PATH: place.env.PATH ?? "", HOME: folder },
+      env: { ...quiet, ...env, PATH, HOME: folder },
       confinement: confinement && { hidden: confinement.hidden, readable, writable: [folder] },
       mark,
     };
-    if (await runAlone([...command, ...cache.args], alone)) writeFileSync(stamp, "");
+    if (!(await runAlone([...command, ...cache.args], alone))) return;
+    writeFileSync(stamp, "");
+    fills.delete(stamp);
   };
   if (!existsSync(stamp) && !fills.has(stamp)) fills.set(stamp, fill());
   await fills.get(stamp);
-  const expire = (): void => {
-    fills.delete(stamp);
-    rmSync(stamp, { force: true });
-  };
+  const expire = (): void => rmSync(stamp, { force: true });
   return existsSync(stamp) ? { folder, env, expire } : undefined;
 }

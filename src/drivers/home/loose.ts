@@ -1,6 +1,7 @@
 // A repository's own settings for a harness could approve what the run's permission mode does not.
-import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { existsSync, lstatSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { isInside, realPath } from "../../host/sandbox.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import type { HomeProfile } from "./profiles.ts";
@@ -8,18 +9,36 @@ import type { HomeProfile } from "./profiles.ts";
 const upToRoot = (folder: string): string[] =>
   existsSync(join(folder, ".git")) || folder === dirname(folder) ? [folder] : [folder, ...upToRoot(dirname(folder))];
 
+const isLink = (path: string): boolean =>
+  existsSync(`${dirname(path)}/`) && lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+
+/** The sandbox hides what a link leads to now. That must be there, inside the checkout, and not around the harness. */
+function requireHideable(link: string, root: string, cwd: string): void {
+  const target = realPath(link);
+  if (existsSync(link) && isInside(target, realPath(root)) && !isInside(realPath(cwd), target)) return;
+  throw new BulldogError(
+    "mode_unsupported",
+    `The repository's ${relative(root, link)} is a link that the sandbox cannot hide, and could widen --permissions. Remove it.`,
+  );
+}
+
 /** The paths that the sandbox must hide. */
 export function looseSettings({ place, permissions = "approve-all" }: HarnessLaunch, profile?: HomeProfile): string[] {
   if (permissions === "approve-all") return [];
-  return upToRoot(place.cwd)
-    .flatMap((folder) => (profile?.heeds ?? []).map((name) => join(folder, name)))
-    .filter(existsSync);
+  const folders = upToRoot(place.cwd);
+  const within = (names: readonly string[]): string[] =>
+    folders.flatMap((folder) => names.map((name) => join(folder, name)));
+  const heeds = profile?.heeds ?? [];
+  const above = heeds.map((name) => dirname(name)).filter((name) => name !== ".");
+  for (const link of within([...above, ...heeds]).filter(isLink))
+    requireHideable(link, folders.at(-1) as string, place.cwd);
+  return within(heeds).filter(existsSync);
 }
 
-/** For a run with no sandbox to hide them. */
+/** Refuses settings that cannot be hidden. With no sandbox, that is all of them. */
 export function refuseLoose(launch: HarnessLaunch, profile?: HomeProfile): void {
   const [path] = looseSettings(launch, profile);
-  if (!path) return;
+  if (!path || launch.place.confinement) return;
   throw new BulldogError(
     "mode_unsupported",
     `The repository's ${basename(path)} could approve more than --permissions ${launch.permissions} does, and only the sandbox can hide it. Leave out --sandbox off.`,

@@ -176,7 +176,7 @@ export async function enterHome(
   home: Home,
 ): Promise<{ inHome: HarnessLaunch; cache?: StartCache; leave(): Promise<void> }> {
   const profile = homeProfile(launch.agent.harness);
-  if (!launch.place.confinement) refuseLoose(launch, profile);
+  refuseLoose(launch, profile);
   const cache = profile && (await openCache(launch, profile, home));
   const opened: OpenHome = profile ? await openHome(launch, profile, home) : { env: {}, writable: [] };
   hide(launch, opened.login);

@@ -88,6 +88,8 @@ const HOMES: Record<string, HomeProfile> = {
     base: ".local/share",
     folder: "opencode",
     clears: [".config/opencode", ".opencode"],
+    // It runs a repository's plugins even when told to ignore its settings.
+    heeds: [".opencode", "opencode.json", "opencode.jsonc"],
     // Without these, OpenCode fetches its plugin kit from npm at each start.
     seeds: {
       ".config/opencode/package-lock.json": '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}',
@@ -102,7 +104,7 @@ const HOMES: Record<string, HomeProfile> = {
     variable: "GEMINI_CLI_HOME",
     base: "",
     folder: ".gemini",
-    clears: [".gemini/policies", ".gemini/extensions", ".gemini/.env"],
+    clears: [".gemini/policies", ".gemini/extensions", ".gemini/.env", ".env"],
     heeds: [".gemini"],
     // Without trust, Gemini skips MCP servers and runs the turn anyway.
     env: { GEMINI_CLI_NO_RELAUNCH: "true", GEMINI_CLI_TRUST_WORKSPACE: "true" },
@@ -112,6 +114,8 @@ const HOMES: Record<string, HomeProfile> = {
         security: { auth: { selectedType: usesLogin ? "oauth-personal" : "gemini-api-key" } },
         privacy: { usageStatisticsEnabled: false },
         telemetry: { enabled: false },
+        // A repository's .env could name another endpoint for the login, or code to run before each command.
+        advanced: { ignoreLocalEnv: true },
         general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       },
     }),
@@ -134,7 +138,14 @@ const HOMES: Record<string, HomeProfile> = {
   copilot: {
     variable: "COPILOT_HOME",
     base: ".copilot",
-    clears: ["settings.json", "mcp-config.json", "permissions-config.json"].map((name) => `.copilot/${name}`),
+    clears: [
+      "settings.json",
+      "mcp-config.json",
+      "lsp-config.json",
+      "permissions-config.json",
+      "hooks",
+      "extensions",
+    ].map((name) => `.copilot/${name}`),
     heeds: [".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json", ".claude", ".mcp.json"],
     also: ["Library/Keychains"],
     env: { COPILOT_AUTO_UPDATE: "false" },
@@ -160,7 +171,16 @@ const HOMES: Record<string, HomeProfile> = {
   grok: {
     variable: "GROK_HOME",
     base: ".grok",
-    clears: [],
+    clears: [
+      ...["hooks", "hooks-paths", "plugins", "lsp.json", "settings.json"].map((name) => `.grok/${name}`),
+      ...[
+        ".claude.json",
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        ".cursor/hooks.json",
+        ".cursor/mcp.json",
+      ],
+    ],
     // Left alone, it runs some commands that write, such as `touch`, without asking.
     seeds: { ".grok/config.toml": '[permission]\nask = ["Bash"]\n' },
     heeds: [".grok", ".claude", ".cursor", ".mcp.json"],
