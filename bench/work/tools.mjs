@@ -13,7 +13,8 @@ async function listTools(grant) {
     const accept = "application/json, text/event-stream";
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", accept };
     const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" });
-    listed = (await (await fetch(url, { method: "POST", headers, body })).json()).result.tools;
+    const events = await (await fetch(url, { method: "POST", headers, body })).text();
+    listed = JSON.parse(/^data: (.*)/m.exec(events)[1]).result.tools;
     throw new Error("The list is all that is wanted.");
   };
   const nothing = async () => {};

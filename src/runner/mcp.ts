@@ -1,11 +1,19 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CallToolRequestSchema,
+  type CallToolResult,
+  CancelledNotificationSchema,
+  ListToolsRequestSchema,
+} from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import { VERSION } from "../host/install.ts";
 import { toFailure } from "../protocol/errors.ts";
-import type { OfferedTool, Tool } from "./tool-bridge.ts";
+import type { Offer, OfferedTool, Tool } from "./tool-bridge.ts";
+
+/** Some harnesses give up on a call that shows no progress. */
+const PROGRESS_MS = 20_000;
 
 async function callTool(
   tool: OfferedTool | undefined,
@@ -46,9 +54,12 @@ export function describeTool({ name, description, input }: Omit<Tool, "call">): 
   return { name, description, inputSchema: { ...schema, type: "object" } };
 }
 
-/** Answers one MCP request. No state is kept between requests, so a harness may connect as often as it likes. */
+/**
+ * Answers one MCP request. There are no sessions, so a harness may connect as often as it likes. The answer is an
+ * event stream that is kept alive, because Claude and Gemini wait only a minute for one to begin.
+ */
 export async function serveMcp(
-  tools: OfferedTool[],
+  { tools, calls }: Offer,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
@@ -56,14 +67,29 @@ export async function serveMcp(
   server.setRequestHandler(ListToolsRequestSchema, () => ({
     tools: tools.map((tool) => ("relay" in tool ? tool : describeTool(tool))),
   }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>
-    callTool(
-      tools.find(({ name }) => name === params.name),
-      params.arguments ?? {},
-      signal,
-    ),
-  );
-  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, requestId, sendNotification }) => {
+    const call = { requestId, cancel: () => void server.close() };
+    const tool = tools.find(({ name }) => name === params.name);
+    const progressToken = params._meta?.progressToken;
+    let progress = 0;
+    const beat = setInterval(() => {
+      if (progressToken === undefined) return;
+      sendNotification({ method: "notifications/progress", params: { progressToken, progress: ++progress } }).catch(
+        () => {},
+      );
+    }, PROGRESS_MS).unref();
+    calls.add(call);
+    const result = await callTool(tool, params.arguments ?? {}, signal);
+    clearInterval(beat);
+    calls.delete(call);
+    return result;
+  });
+  server.setNotificationHandler(CancelledNotificationSchema, ({ params }) => {
+    // Subagents share the token and count their own requests, so an id may not tell which call is meant.
+    const [call, twin] = [...calls].filter(({ requestId }) => requestId === params.requestId);
+    if (!twin) call?.cancel();
+  });
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
   response.once("close", () => void server.close());
   await server.connect(transport);
   await transport.handleRequest(request, response);

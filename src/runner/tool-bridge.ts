@@ -26,11 +26,17 @@ export interface RelayedTool extends Pick<Listed, "name" | "inputSchema"> {
 
 export type OfferedTool = Tool | RelayedTool;
 
+/** One run's tools, and its calls that are under way. */
+export interface Offer {
+  tools: OfferedTool[];
+  calls: Set<{ requestId: string | number; cancel(): void }>;
+}
+
 const REQUESTS_PER_SECOND = 100;
 const REQUEST_BURST = 1000;
 
 /** Tools by the `Authorization` header that opens them. Tokens are random, so a look-up reveals nothing. */
-const granted = new Map<string, { tools: OfferedTool[]; admits(): boolean }>();
+const granted = new Map<string, Offer & { admits(): boolean }>();
 let listening: Promise<Server> | undefined;
 
 async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -38,7 +44,7 @@ async function handle(request: IncomingMessage, response: ServerResponse): Promi
   if (!grant) response.writeHead(401).end();
   else if (!grant.admits()) response.writeHead(429, { "retry-after": "1" }).end();
   else if (request.method !== "POST") response.writeHead(405, { allow: "POST" }).end();
-  else await (await import("./mcp.ts")).serveMcp(grant.tools, request, response);
+  else await (await import("./mcp.ts")).serveMcp(grant, request, response);
 }
 
 async function listen(): Promise<Server> {
@@ -62,7 +68,7 @@ export async function offerTools(tools: Tool[]): Promise<{ endpoint: ToolEndpoin
   const url = `http://127.0.0.1:${((await listening).address() as AddressInfo).port}/mcp`;
   // The redactor knows this prefix.
   const token = `bdtool_${randomBytes(32).toString("base64url")}`;
-  granted.set(`Bearer ${token}`, { tools, admits: rateLimit(REQUESTS_PER_SECOND, REQUEST_BURST) });
+  granted.set(`Bearer ${token}`, { tools, calls: new Set(), admits: rateLimit(REQUESTS_PER_SECOND, REQUEST_BURST) });
   const relay = {
     command: process.execPath,
     args: [programPath("mcp-relay"), url],

@@ -18,7 +18,7 @@ const call = (name, input) =>
       accept: "application/json, text/event-stream",
     },
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: input } }),
-  });
+  }).then((response) => response.text());
 
 createInterface({ input: process.stdin }).on("line", async (line) => {
   received.push(line);

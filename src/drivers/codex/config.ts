@@ -3,6 +3,9 @@ import { BulldogError } from "../../protocol/errors.ts";
 import type { Variables } from "../../protocol/issue.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 
+/** The run's own timeout bounds a call. */
+const TOOL_TIMEOUT_SECONDS = 2_000_000;
+
 /** A run's settings, as arguments. They are not put in config.toml, which may be the user's own. */
 export function codexConfig(
   { agent, place, usesLogin }: HarnessLaunch,
@@ -34,6 +37,7 @@ export function codexConfig(
     [`mcp_servers.${tools.name}.url`]: tools.url,
     [`mcp_servers.${tools.name}.bearer_token_env_var`]: "BULLDOG_TOOL_TOKEN",
     [`mcp_servers.${tools.name}.required`]: true,
+    [`mcp_servers.${tools.name}.tool_timeout_sec`]: TOOL_TIMEOUT_SECONDS,
   };
   const args = Object.entries(settings).flatMap(([key, value]) => ["-c", `${key}=${JSON.stringify(value)}`]);
   return { args, env: { BULLDOG_TOOL_TOKEN: tools.token } };

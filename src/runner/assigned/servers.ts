@@ -2,11 +2,12 @@
 // every harness alike, and their credentials never enter the sandbox.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import {
   type CallToolResult,
   CallToolResultSchema,
   type Tool as Listed,
+  ListToolsResultSchema,
   McpError,
 } from "@modelcontextprotocol/sdk/types.js";
 import { VERSION } from "../../host/install.ts";
@@ -24,6 +25,8 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 /** How long a serialized call may still take once its run is over. */
 const ANSWER_GRACE_MS = 5000;
 const MAX_TOOLS = 100_000;
+const GOODBYE_MS = 1000;
+const CLIENT = { name: "bulldog", version: VERSION };
 
 export interface Surroundings {
   variables: Variables;
@@ -41,8 +44,10 @@ function keepImages(result: CallToolResult): CallToolResult {
 export class AssignedServer {
   readonly #server: McpServer;
   readonly #redactor: Redactor;
-  readonly #transport: LocalTransport;
-  readonly #client = new Client({ name: "bulldog", version: VERSION });
+  readonly #newTransport: () => LocalTransport;
+  #transport: LocalTransport;
+  #client = new Client(CLIENT);
+  #renewing: Promise<void> | undefined;
   readonly #closing = new AbortController();
   #serialCall: Promise<unknown> = Promise.resolve();
 
@@ -51,8 +56,9 @@ export class AssignedServer {
     this.#redactor = redactor;
     if ("url" in server) {
       const headers = fillSecrets(server.headers, variables);
-      this.#transport = new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } });
-    } else this.#transport = localTransport(server, variables, mark);
+      this.#newTransport = () => new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } });
+    } else this.#newTransport = () => localTransport(server, variables, mark);
+    this.#transport = this.#newTransport();
   }
 
   /** Connects, and returns the server's tools. */
@@ -78,8 +84,14 @@ export class AssignedServer {
     let tools: Listed[] = [];
     let cursor: string | undefined;
     do {
-      // The SDK never removes its listener, so each request gets a signal of its own.
-      const page = await this.#client.listTools({ cursor }, { signal: AbortSignal.any([signal]) });
+      // The SDK never removes its listener, so each request gets a signal of its own. Its `listTools` would
+      // also compile every output schema, and one that it cannot would cost the whole server.
+      const options = { signal: AbortSignal.any([signal]) };
+      const page = await this.#client.request(
+        { method: "tools/list", params: { cursor } },
+        ListToolsResultSchema,
+        options,
+      );
       tools = tools.concat(page.tools);
       cursor = page.nextCursor;
       if (tools.length > MAX_TOOLS) throw new Error(`It lists more than ${MAX_TOOLS} tools.`);
@@ -89,16 +101,39 @@ export class AssignedServer {
 
   async #relay(name: string, input: Record<string, unknown>, given: AbortSignal): Promise<CallToolResult> {
     const send = (signal?: AbortSignal): Promise<CallToolResult> =>
-      this.#client.request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, {
-        signal,
-        timeout: NO_TIMEOUT,
-      });
+      this.#inSession((client) =>
+        client.request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, {
+          signal,
+          timeout: NO_TIMEOUT,
+        }),
+      );
     const signal = AbortSignal.any([given, this.#closing.signal]);
     const { serialResource } = this.#server;
     const result = await (serialResource ? this.#inTurn(serialResource, signal, send) : send(signal)).catch((error) => {
       throw new Error(this.#redactor.text(toFailure(error).message));
     });
     return this.#redactor.value(keepImages(result));
+  }
+
+  /** An HTTP server that has forgotten a session answers 404 and does nothing, so the call is made in a new one. */
+  async #inSession(call: (client: Client) => Promise<CallToolResult>): Promise<CallToolResult> {
+    const client = this.#client;
+    return call(client).catch(async (error) => {
+      if (!(error instanceof StreamableHTTPError && error.code === 404 && client.transport?.sessionId)) throw error;
+      if (client === this.#client)
+        this.#renewing ??= this.#renew().finally(() => {
+          this.#renewing = undefined;
+        });
+      await this.#renewing;
+      return call(this.#client);
+    });
+  }
+
+  /** The old client is left to its other calls, each of which gets a 404 of its own. */
+  async #renew(): Promise<void> {
+    const [client, transport] = [new Client(CLIENT), this.#newTransport()];
+    await client.connect(transport, { signal: AbortSignal.any([this.#closing.signal]) });
+    [this.#client, this.#transport] = [client, transport];
   }
 
   /** A call that was sent is never cancelled: that would not prove that its work has stopped. */
@@ -123,6 +158,10 @@ export class AssignedServer {
     this.#closing.abort();
     const answered = this.#serialCall.catch(() => {});
     await Promise.race([answered, sleep(ANSWER_GRACE_MS, undefined, { ref: false })]);
+    if (this.#transport instanceof StreamableHTTPClientTransport) {
+      const ended = this.#transport.terminateSession().catch(() => {});
+      await Promise.race([ended, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    }
     await this.#transport.close();
   }
 }
