@@ -30,7 +30,7 @@ export interface Script {
   /** Fails every attempt to load an earlier conversation. */
   forgets?: boolean;
   ignoresCancel?: boolean;
-  /** Results by method: for requests that are otherwise refused, or more fields for that of `session/new`. */
+  /** Results by method: for requests that are otherwise refused, or more fields for those of `initialize` and `session/new`. */
   results?: Record<string, object>;
 }
 

@@ -60,6 +60,7 @@ async function handle(method: string, params: LoadSessionRequest): Promise<objec
         protocolVersion: 1,
         agentInfo: { name: "scripted", version: "1" },
         agentCapabilities: { loadSession: true, mcpCapabilities: { http: !script.stdioTools } },
+        ...script.results?.[method],
       };
     case "session/new":
       session = { ...params, sessionId: randomUUID() };

@@ -11,17 +11,24 @@ import { expectValidEvent } from "../support/schemas.ts";
 
 const RESULTS = { "session/set_model": {}, "session/set_mode": {}, authenticate: {} };
 
-/** Runs one turn of `steps`, and returns the rig with the turn's outcome. */
-function play(steps, { harness = "acp", results, answer, ...modes } = {}) {
+function withScript(script, use, harness = "acp") {
   const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
   const target = { harness, command: [], env, sandbox: false, onEvent: expectValidEvent };
-  return Rig.run(target, async (rig) => {
+  return Rig.run(target, (rig) => {
     const file = join(rig.root, "script.json");
-    writeFileSync(file, JSON.stringify({ turns: [steps], results: { ...RESULTS, ...results } }));
+    writeFileSync(file, JSON.stringify({ ...script, results: { ...RESULTS, ...script.results } }));
     target.command = scriptedAgentCommand(file);
+    return use(rig);
+  });
+}
+
+/** Runs one turn of `steps`, and returns the rig with the turn's outcome. */
+function play(steps, { harness, results, answer, ...modes } = {}) {
+  const turn = async (rig) => {
     if (answer) rig.answer = answer;
     return { rig, outcome: await (await rig.open(modes)).runTurn("Go.") };
-  });
+  };
+  return withScript({ turns: [steps], results }, turn, harness);
 }
 
 const answering = (answers) => () => ({
@@ -169,4 +176,16 @@ it("shows a plan once, whether it comes before, with or after the request to lea
     [permit(leave), update],
   ];
   for (const steps of orders) expect((await play(steps)).rig.text.match(/My plan/g)).toHaveLength(1);
+});
+
+it("refuses an agent that speaks another version of the protocol", async () => {
+  await expect(play([], { results: { initialize: { protocolVersion: 2 } } })).rejects.toThrow("ACP version 2");
+});
+
+it("resumes an agent that cannot load a conversation but can resume one", async () => {
+  const initialize = { agentCapabilities: { sessionCapabilities: { resume: {} } } };
+  const resume = (results) =>
+    withScript({ turns: [], results }, async (rig) => (await rig.open({ resumeId: "earlier" })).id);
+  expect(await resume({ initialize, "session/resume": {} })).toBe("earlier");
+  await expect(resume({ initialize: { agentCapabilities: {} } })).rejects.toMatchObject({ code: "resume_failed" });
 });

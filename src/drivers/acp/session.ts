@@ -54,26 +54,32 @@ async function startOrLoad(
   agent: acp.ClientContext,
   setting: acp.NewSessionRequest,
   sessionId: string | null,
+  method: "session/load" | "session/resume",
 ): Promise<Opened> {
   if (sessionId === null) return agent.request("session/new", setting).catch(failAs("harness_error"));
-  const loaded = await agent.request("session/load", { ...setting, sessionId }).catch(failAs("resume_failed"));
+  const loaded = await agent.request(method, { ...setting, sessionId }).catch(failAs("resume_failed"));
   return { ...loaded, sessionId };
 }
 
 export async function openAcpSession(wire: AcpWire, { tools, resumeId }: OpenSessionInput): Promise<NativeSession> {
   const { launch, profile } = wire;
   const agent = connect(wire);
-  const { agentCapabilities, agentInfo, _meta } = await agent
+  const { protocolVersion, agentCapabilities, agentInfo, _meta } = await agent
     .request("initialize", HELLO)
     .catch(failAs("harness_error"));
-  const canResume = agentCapabilities?.loadSession === true;
+  if (protocolVersion !== acp.PROTOCOL_VERSION) {
+    const versions = `The agent speaks ACP version ${protocolVersion}, and Bulldog version ${acp.PROTOCOL_VERSION}.`;
+    throw new BulldogError("harness_error", `${versions} Use a release of the agent that speaks that one.`);
+  }
+  const canLoad = agentCapabilities?.loadSession === true;
+  const canResume = canLoad || Boolean(agentCapabilities?.sessionCapabilities?.resume);
   if (resumeId && !canResume)
     throw new BulldogError("resume_failed", "This agent cannot load an earlier conversation.");
   if (profile.authMethod)
     await agent.request("authenticate", { methodId: profile.authMethod }).catch(failAs("provider_login"));
   const mcpServers = [mcpServer(tools, agentCapabilities?.mcpCapabilities?.http)];
   const setting = { cwd: launch.place.cwd, mcpServers, _meta: profile.meta?.(launch) };
-  const opened = await startOrLoad(agent, setting, resumeId);
+  const opened = await startOrLoad(agent, setting, resumeId, canLoad ? "session/load" : "session/resume");
   const { model } = launch.agent;
   if (model) await selectModel(agent, opened, profile, model);
   await selectMode(agent, opened, profile, launch);
