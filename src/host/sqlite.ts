@@ -10,6 +10,8 @@ export function openSqlite(path: string, { readOnly = false } = {}): SqliteConne
   // The binding ignores its own `readonly` option.
   const db = new Database(readOnly ? `${pathToFileURL(path)}?mode=ro` : path);
   db.exec("PRAGMA busy_timeout=5000; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON");
+  // On macOS a plain sync leaves the data in the drive's own cache.
+  db.exec("PRAGMA fullfsync=ON");
   const cache = new Map<string, SqliteStatement>();
   return {
     prepare(sql) {

@@ -1,10 +1,23 @@
 import { type Dialect, Kysely, PostgresDialect, SqliteDialect } from "kysely";
+import type { ClientBase } from "pg";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
 import { migrate } from "./migrate.ts";
 import type { Db, Tables } from "./tables.ts";
 
 export type DatabaseSource = { sqlite: SqliteConnection } | { url: string };
+
+/** Row locks and acknowledgements rest on PostgreSQL's own defaults, which a database or a role may have changed. */
+const SESSION = `SELECT current_setting('server_encoding') AS encoding,
+  set_config('default_transaction_isolation', 'read committed', false),
+  CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END`;
+
+async function prepare(client: ClientBase): Promise<void> {
+  const [{ encoding }] = (await client.query(SESSION)).rows;
+  if (encoding === "UTF8" || encoding === "SQL_ASCII") return;
+  const message = `The database's encoding is ${encoding}, which cannot hold all text. Create one with ENCODING 'UTF8'.`;
+  throw new BulldogError("server_start_failed", message);
+}
 
 async function postgres(url: string): Promise<Dialect> {
   const { default: pg } = await import("pg");
@@ -16,6 +29,7 @@ async function postgres(url: string): Promise<Dialect> {
     connectionTimeoutMillis: 10_000,
     // Or a replica that froze would keep its row locks from all the others.
     idle_in_transaction_session_timeout: 60_000,
+    onConnect: prepare,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
   });

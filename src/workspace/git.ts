@@ -12,6 +12,7 @@ const SETTINGS = [
   "core.fsync=committed",
   "core.fsyncMethod=batch",
   "core.filesRefLockTimeout=5000",
+  "reftable.lockTimeout=5000",
   "core.safecrlf=false",
   "core.splitIndex=false",
   "gc.auto=0",

@@ -159,6 +159,14 @@ const CASES = {
   },
   "edits in a submodule": { before: `${SUBMODULE} && echo new > lib/l`, work: "cp lib/l a", ends: "edits" },
   "a removed submodule": { before: `${SUBMODULE}`, work: "rm -rf lib .gitmodules; echo new > a", ends: "commit" },
+  ...(execSync("git help --config").includes("reftable.lockTimeout") && {
+    "a reftable that another git has locked": {
+      before: 'git init -q --ref-format=reftable ../r && git -C ../r pull -q "$PWD"',
+      cwd: "../r",
+      work: "echo new > a; l=../r/.git/reftable/tables.list.lock; touch $l; (sleep 2; rm $l) >/dev/null 2>&1 &",
+      ends: "commit",
+    },
+  }),
   ...(process.getuid() === 0 && {
     "another owner": { before: "git config --global safe.directory '*' && chown -R 1234 .", ends: "commit" },
   }),
