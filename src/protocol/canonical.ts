@@ -20,6 +20,20 @@ export function canonicalJson(value: unknown, depth = 0): string {
   return `{${fields.slice(1)}}`;
 }
 
+function fnv(text: string, seed: number): number {
+  let hash = seed;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 16_777_619);
+  return hash ^ (hash >>> 15);
+}
+
+/** Equal for equal JSON, in any order of keys. It tells accidents apart, far more cheaply than a `digest`. */
+export function fingerprint(value: unknown, seed = 1): number {
+  if (typeof value !== "object" || value === null) return fnv(String(value), seed + (typeof value).charCodeAt(0));
+  let sum = seed;
+  for (const key in value) sum = (sum + fingerprint((value as Record<string, unknown>)[key], fnv(key, seed))) | 0;
+  return sum;
+}
+
 /** Cuts parsed JSON, in place, where it nests too deep. */
 export function cutNesting(value: unknown, depth = 0): unknown {
   if (typeof value !== "object" || value === null) return value;

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { canonicalJson } from "./canonical.ts";
+import { fingerprint } from "./canonical.ts";
 import { BulldogError } from "./errors.ts";
 import { type PrpEvent, prpEvent } from "./prp/event.ts";
 import { hot } from "./prp/fields.ts";
@@ -16,12 +16,8 @@ export class ReplayError extends BulldogError {
   }
 }
 
-interface ReplayOptions {
-  /** Is given each valid event in turn, repeats included. */
-  onEvent?(event: PrpEvent): void;
-  /** What to keep of each event's JSON, to tell a repeat from a reused id. Without it, all is kept. */
-  fingerprint?(json: string): string | number;
-}
+/** Is given each valid event in turn, repeats included. */
+type OnEvent = (event: PrpEvent) => void;
 
 const VERSION_FIELDS = new Set<unknown>(["protocolVersion", "fixtureVersion", "schemaVersion"]);
 
@@ -50,14 +46,14 @@ function parseJson(text: string, path: string, place: string): unknown {
 }
 
 /** Returns a function that takes one run's events in turn, and refuses another run's or an id with new content. */
-function feed(reducer: SessionReducer, { onEvent, fingerprint = String }: ReplayOptions, knownRunId?: string) {
-  const seen = new Map<string, string | number>();
+function feed(reducer: SessionReducer, onEvent?: OnEvent, knownRunId?: string) {
+  const seen = new Map<string, number>();
   let runId = knownRunId;
-  return (event: PrpEvent, json: string, path: string): void => {
+  return (event: PrpEvent, path: string): void => {
     runId ??= event.runId;
     if (event.runId !== runId)
       throw new ReplayError("binding_mismatch", `${path}/runId`, `expected the events of one run, ${runId}`);
-    const content = fingerprint(json);
+    const content = fingerprint(event);
     if ((seen.get(event.sourceEventId) ?? content) !== content)
       throw new ReplayError("binding_mismatch", `${path}/sourceEventId`, "the id is reused with other content");
     seen.set(event.sourceEventId, content);
@@ -66,11 +62,11 @@ function feed(reducer: SessionReducer, { onEvent, fingerprint = String }: Replay
   };
 }
 
-function replayFixture(value: unknown, options: ReplayOptions): SessionSnapshot {
+function replayFixture(value: unknown, onEvent?: OnEvent): SessionSnapshot {
   const { name, identity, capabilities, events } = validate(prpFixture, value);
   const reducer = new SessionReducer(name, identity, capabilities);
-  const take = feed(reducer, options, identity.runId);
-  for (const [index, event] of events.entries()) take(event, canonicalJson(event), `/events/${index}`);
+  const take = feed(reducer, onEvent, identity.runId);
+  for (const [index, event] of events.entries()) take(event, `/events/${index}`);
   return reducer.snapshot;
 }
 
@@ -80,11 +76,11 @@ const isLogLine = (line: string): boolean =>
 /** Replays a PRP fixture or a log with one event a line. A log is read as it comes. */
 export async function replayLines(
   lines: AsyncIterable<string> | Iterable<string>,
-  options: ReplayOptions = {},
+  onEvent?: OnEvent,
 ): Promise<SessionSnapshot> {
   const reducer = new SessionReducer();
   const fixture: string[] = [];
-  const take = feed(reducer, options);
+  const take = feed(reducer, onEvent);
   let lineNumber = 0;
   let index = 0;
   for await (const raw of lines) {
@@ -96,7 +92,7 @@ export async function replayLines(
       continue;
     }
     const path = `/events/${index++}`;
-    take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), line, path);
+    take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), path);
   }
-  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), options);
+  return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), onEvent);
 }

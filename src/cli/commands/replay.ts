@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import { crc32 } from "node:zlib";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { SessionSnapshot } from "../../protocol/reducer.ts";
 import { replayLines } from "../../protocol/replay.ts";
@@ -34,7 +33,7 @@ export async function replay(file: string, options: CommonOptions): Promise<void
     file === "-"
       ? decodeLines(process.stdin, "The input")
       : decodeLines(createReadStream(file, { highWaterMark: 2 ** 20 }), file);
-  const snapshot = await replayLines(lines, { fingerprint: crc32 }).catch((cause: NodeJS.ErrnoException) => {
+  const snapshot = await replayLines(lines).catch((cause: NodeJS.ErrnoException) => {
     throw cause.syscall
       ? new BulldogError("bad_usage", `${file} could not be read: ${cause.message}`, { cause })
       : cause;
