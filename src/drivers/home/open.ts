@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
 import { userInfo } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { quote } from "shell-quote";
 import { Home } from "../../host/home.ts";
 import type { Place } from "../../host/launch.ts";
 import { pickVariables } from "../../host/variables.ts";
@@ -47,13 +48,14 @@ async function loginIn(folder: string, launch: HarnessLaunch, profile: HomeProfi
 }
 
 /** Clears the settings that an earlier run left in the issue's HOME, and returns its real path. */
-function tidyHome({ place }: HarnessLaunch, { clears, seeds = {} }: HomeProfile): string {
+function tidyHome({ place }: HarnessLaunch, { clears, seeds = {}, usesLoginShell }: HomeProfile): string {
   const root = realpathSync(place.env.HOME ?? "");
   for (const path of [...clears, ...Object.keys(seeds)]) {
     makeFolders(root, dirname(path));
     if (seeds[path]) replace(join(root, path), seeds[path]);
     else remove(join(root, path));
   }
+  if (usesLoginShell) replace(join(root, ".profile"), `export PATH=${quote([place.env.PATH ?? ""])}\n`);
   return root;
 }
 

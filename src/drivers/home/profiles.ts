@@ -36,6 +36,8 @@ export interface HomeProfile {
   heeds?: readonly string[];
   /** Files under HOME, written after that. */
   seeds?: Record<string, string>;
+  /** Its commands take the PATH of a login shell, where /etc/profile puts the system's programs before the user's. */
+  usesLoginShell?: boolean;
   /** Switches that turn telemetry and updates off. */
   env?: Variables;
   /** JSON files in the harness's folder that Bulldog owns. */
@@ -183,6 +185,7 @@ const HOMES: Record<string, HomeProfile> = {
     ],
     // Left alone, it runs some commands that write, such as `touch`, without asking.
     seeds: { ".grok/config.toml": '[permission]\nask = ["Bash"]\n' },
+    usesLoginShell: true,
     heeds: [".grok", ".claude", ".cursor", ".mcp.json"],
     env: {
       GROK_DISABLE_AUTOUPDATER: "1",
