@@ -18,7 +18,10 @@ export async function placeBase(
   unsaved: boolean,
 ): Promise<{ client: BulldogClient; workspace: WorkspaceSpec }> {
   const store = new Home().create().store(workspace.storeId);
-  const [client, base] = await Promise.all([connect(), captureBase(store, repository, workspace.base, unsaved)]);
+  const notice = "Copying the repository into Bulldog's store. Later runs copy only what is new.";
+  const slow = setTimeout(() => process.stderr.isTTY && progress(notice), 2000);
+  const capture = captureBase(store, repository, workspace.base, unsaved).finally(() => clearTimeout(slow));
+  const [client, base] = await Promise.all([connect(), capture]);
   if (base.uncommitted.length > 0) {
     progress(
       `The base includes ${count(base.uncommitted.length, "uncommitted file")}: ${nameSome(base.uncommitted, 20)}`,
