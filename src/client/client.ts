@@ -16,7 +16,7 @@ import type {
   SayRequest,
 } from "../protocol/people.ts";
 import type { RunnerView } from "../protocol/place.ts";
-import type { PrpEvent, StoredEvent } from "../protocol/prp/event.ts";
+import type { StoredEvent } from "../protocol/prp/event.ts";
 import type { NewRace, RaceView } from "../protocol/race.ts";
 import type { SettingKey, Settings } from "../protocol/settings.ts";
 import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
@@ -263,13 +263,10 @@ export class BulldogClient extends AccessClient {
 
   /** The events that a run has so far, a page at a time. */
   async *runEvents(id: string): AsyncGenerator<StoredEvent[]> {
-    for (let after = 0; ; ) {
-      const rows = await this.json<{ seq: number; payload: { prpEvent: PrpEvent } }[]>(
-        `${runPath(id)}/events?afterSeq=${after}&limit=1000`,
-      );
-      if (rows.length === 0) return;
-      after = rows.at(-1)?.seq ?? after;
-      yield rows.map(({ seq, payload }) => ({ ...payload.prpEvent, seq }));
+    const { issueId, number } = await this.getRun(id);
+    for await (const update of this.follow(issueId, { after: `${number}:0` })) {
+      if (update.type === "issue" || (update.type === "events" && !update.cursor.startsWith(`${number}:`))) return;
+      if (update.type === "events") yield update.events;
     }
   }
 

@@ -5,19 +5,32 @@ export const MAX_NESTING = 64;
 export const MAX_PAYLOAD_NESTING = MAX_NESTING - 8;
 export const NESTING_MARK = `[cut: nested more than ${MAX_PAYLOAD_NESTING} levels deep]`;
 
+const PLAIN = /^[ !#-[\]-~]*$/;
+
+/** By depth, the keys of the last object there. The events of a burst have the same ones, and need no new sort. */
+const shapes: { keys: string[]; labels: [key: string, label: string][] }[] = [];
+
+function sortedLabels(value: object, depth: number): [key: string, label: string][] {
+  const [keys, last] = [Object.keys(value), shapes[depth]];
+  if (last?.keys.length === keys.length && keys.every((key, at) => key === last.keys[at])) return last.labels;
+  shapes[depth] = { keys, labels: [...keys].sort().map((key) => [key, `${JSON.stringify(key)}:`]) };
+  return shapes[depth].labels;
+}
+
 /** JSON with keys sorted at every depth and absent fields dropped, so equal values give equal bytes. */
 export function canonicalJson(value: unknown, depth = 0): string {
+  if (typeof value === "string" && value.length < 200 && PLAIN.test(value)) return `"${value}"`;
   if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "null";
   if (depth > MAX_NESTING) {
     throw new BulldogError("nesting_too_deep", `A value is nested more than ${MAX_NESTING} levels deep.`);
   }
   if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item, depth + 1)).join(",")}]`;
   let fields = "";
-  for (const key of Object.keys(value).sort()) {
+  for (const [key, label] of sortedLabels(value, depth)) {
     const field = (value as Record<string, unknown>)[key];
-    if (field !== undefined) fields += `,${JSON.stringify(key)}:${canonicalJson(field, depth + 1)}`;
+    if (field !== undefined) fields += `${fields && ","}${label}${canonicalJson(field, depth + 1)}`;
   }
-  return `{${fields.slice(1)}}`;
+  return `{${fields}}`;
 }
 
 function fnv(text: string, seed: number): number {

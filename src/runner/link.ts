@@ -178,6 +178,8 @@ export class Link {
       headers: { authorization: `Bearer ${this.#lease}`, ...claim },
       maxPayload: MAX_FRAME_BYTES,
       handshakeTimeout: 10_000,
+      // Masking guards caches on the way, and plain HTTP is only for loopback and tunnels, which have none.
+      ...(url.startsWith("http:") && { generateMask: (mask) => mask.fill(0) }),
       ...(stream && { createConnection: () => stream as Socket }),
     });
     this.#socket = socket;
