@@ -39,7 +39,7 @@ const KINDS = new Map<string | undefined, Capability>([
 ]);
 
 /** Folds case, spacing and punctuation, so that a question asked in other type is the same question. */
-export function fold(text: string): string {
+function fold(text: string): string {
   return ` ${text
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]+/gu, " ")
@@ -76,7 +76,7 @@ export function expiryOf({ urgency, expiresAt }: CanonicalRequest, nowMs: number
 }
 
 /** A text that may hold an answer. `version` cites it, and changes when the text does. */
-export interface Source {
+interface Source {
   resource: string;
   version: string;
   text: string;

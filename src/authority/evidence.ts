@@ -25,7 +25,7 @@ export function weighReceipt(receipt: Receipt): Finding {
   return { outcome, reason: `check_${receipt.status}` };
 }
 
-export function weighReference(reference: string, facts: Facts): Finding {
+function weighReference(reference: string, facts: Facts): Finding {
   const [, kind, id] = /^(\w+):(.+)$/.exec(reference) ?? [];
   switch (kind) {
     case "event": {

@@ -120,7 +120,7 @@ function toQuestion({ id, request, expiresAt }: AttentionFact): Question {
 const ask = (question: Question): Effect => ({ kind: "create_interaction", question });
 
 /** A request for a review of finished work is answered by that review, and needs no question of its own. */
-export function forPeople(a: Assessment): AttentionFact[] {
+function forPeople(a: Assessment): AttentionFact[] {
   return unasked(a, "board").filter(({ request }) => !(a.isFinished && request.class === "policy_review"));
 }
 

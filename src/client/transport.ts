@@ -1,11 +1,11 @@
-export interface HttpRequest {
+interface HttpRequest {
   method: "GET" | "POST";
   headers: Record<string, string>;
   body?: string;
   signal?: AbortSignal;
 }
 
-export interface HttpResponse {
+interface HttpResponse {
   status: number;
   body: AsyncIterable<Uint8Array>;
 }

@@ -39,7 +39,7 @@ export const stdioServer = z.strictObject({
 });
 export type StdioServer = z.infer<typeof stdioServer>;
 
-export const mcpServer = z.union([httpServer, stdioServer]);
+const mcpServer = z.union([httpServer, stdioServer]);
 export type McpServer = z.infer<typeof mcpServer>;
 
 export const assigned = z.strictObject({

@@ -16,7 +16,7 @@ export const capability = z.enum([
 export type Capability = z.infer<typeof capability>;
 
 /** One entry of a report's `attentionRequests`. Every field is a hint; the server derives who may answer. */
-export const attentionHint = z.looseObject({
+const attentionHint = z.looseObject({
   id: name(160).optional(),
   dedupeKey: name(240).optional(),
   requestedCapability: capability.optional(),

@@ -6,7 +6,7 @@ import type { IssueStatus } from "./issue.ts";
 import type { Proof, Receipt } from "./proof.ts";
 import type { Disposition, RunResult, RunState, TurnState } from "./prp/result.ts";
 
-export type { Contract, Criterion, Hold };
+export type { Contract, Hold };
 
 export type Basis = "verified" | "unbroken" | "reviewed" | "claimed";
 export type CancelScope = "turn" | "run" | "issue";

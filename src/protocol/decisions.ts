@@ -40,7 +40,7 @@ export interface DecisionView {
   supersedesDecisionId: string | null;
 }
 
-export type PathKind =
+type PathKind =
   "continuation" | "retry" | "delegated_issue" | "interaction" | "review" | "blocker" | "recovery" | "parked";
 
 export interface FinalizationView {

@@ -26,7 +26,7 @@ export const agentName = z
 const URL_LOGIN = /^[^/]*\/\/[^/?#]*@|[?&][\w-]*(key|token|secret|password|sig)=/i;
 
 /** What a hosted agent was at its provider when it was chosen. A run refuses to go on under another `digest`. */
-export const hostedProfile = z.strictObject({
+const hostedProfile = z.strictObject({
   settings: z.record(name(80), name(2048)),
   version: name(80),
   model: name(240),

@@ -7,7 +7,7 @@ export const commitId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
  * The tree that a check ran on: the `base`, the agent's `result`, the result with the protected `originals`
  * put back, or the base plus only the agent's test changes (`tests_only`).
  */
-export const round = z.enum(["base", "result", "originals", "tests_only"]);
+const round = z.enum(["base", "result", "originals", "tests_only"]);
 export type Round = z.infer<typeof round>;
 
 /** Bulldog's own record of running one check. `unavailable` is a fault of Bulldog or the host, never of the work. */
@@ -24,7 +24,7 @@ export const receipt = z.strictObject({
 });
 export type Receipt = z.infer<typeof receipt>;
 
-export const fileChange = z.strictObject({
+const fileChange = z.strictObject({
   path: z.string(),
   operation: z.enum(["create", "modify", "delete"]),
 });

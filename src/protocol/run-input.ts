@@ -12,7 +12,7 @@ export const runIdentity = z.strictObject({ runId: id, sessionId: id, companyId:
 export type RunIdentity = z.infer<typeof runIdentity>;
 
 /** The provider's conversation, and what it had used in all when the last run ended. */
-export const conversation = z.strictObject({ id: z.string(), used: measurement.nullable() });
+const conversation = z.strictObject({ id: z.string(), used: measurement.nullable() });
 export type Conversation = z.infer<typeof conversation>;
 
 /** All that the model is told. It holds no id or binding. */
@@ -24,7 +24,7 @@ export const modelEnvelope = z.strictObject({
 });
 export type ModelEnvelope = z.infer<typeof modelEnvelope>;
 
-export const sessionInput = z.strictObject({
+const sessionInput = z.strictObject({
   identity: runIdentity,
   envelope: modelEnvelope,
   contract: z.strictObject({ revision: z.string(), criterionIds: z.array(z.string()) }),
@@ -42,7 +42,7 @@ export const sessionInput = z.strictObject({
 export type SessionInput = z.infer<typeof sessionInput>;
 
 /** The finished work of an issue that another waited for. */
-export const contribution = z.strictObject({ key: id, base: commitId, commit: commitId });
+const contribution = z.strictObject({ key: id, base: commitId, commit: commitId });
 export type Contribution = z.infer<typeof contribution>;
 
 /** The payload of `run.prepare`: a closed description of one run. */

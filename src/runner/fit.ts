@@ -5,7 +5,7 @@ import { prpEvent } from "../protocol/prp/event.ts";
 import { hot } from "../protocol/prp/fields.ts";
 import { clip } from "../protocol/text.ts";
 
-export const MAX_PAYLOAD_CHARACTERS = 1_000_000;
+const MAX_PAYLOAD_CHARACTERS = 1_000_000;
 
 const ANY_SOURCE = { runId: "run", sessionId: "session", sourceInstanceId: "source", sourceKind: "runner" } as const;
 const ANY_TIME = new Date(0).toISOString();

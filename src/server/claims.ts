@@ -4,7 +4,7 @@ import type { Context } from "./context.ts";
 /** How long the work of a replica that died waits for another. */
 const CLAIM_MS = 10_000;
 
-export const REPLICA: string = crypto.randomUUID();
+const REPLICA: string = crypto.randomUUID();
 
 /**
  * Does `work` unless another replica is at it. A claim saves effort and proves nothing: after a stall or an outage

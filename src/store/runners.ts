@@ -12,14 +12,14 @@ const REVOKED = "";
 
 export type Runner = Row<"runners">;
 /** What admitting a runner fixes about it. */
-export type Grant = Pick<Runner, "company_id" | "token_id" | "labels_json" | "capacity">;
+type Grant = Pick<Runner, "company_id" | "token_id" | "labels_json" | "capacity">;
 export type LoadedRunner = Runner & { running: number };
 
 export interface Profile extends Pick<RunnerView, "name" | "version" | "facts"> {
   serverVersion: string;
 }
 
-export const LOCAL_GRANT: Grant = {
+const LOCAL_GRANT: Grant = {
   company_id: null,
   token_id: null,
   labels_json: JSON.stringify(labelsFor(LOCAL)),

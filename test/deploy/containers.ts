@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../src/host/install.ts";
 
-export const readFile = (...path) => readFileSync(join(PACKAGE_ROOT, ...path), "utf8");
+const readFile = (...path) => readFileSync(join(PACKAGE_ROOT, ...path), "utf8");
 
 const IMAGE_VARIABLES = Object.fromEntries(
   /^ENV (.*)/m

@@ -23,7 +23,7 @@ import { writeSettings } from "../../src/store/settings.ts";
 import { loadIssueView } from "../../src/store/views.ts";
 import { emptyDatabase, sampleSpec } from "../support/databases.ts";
 
-export const NOON = Date.parse("2027-03-01T12:00:00.000Z");
+const NOON = Date.parse("2027-03-01T12:00:00.000Z");
 export const agentOn = (account, more = {}) => ({ harness: "acp", command: [account], account, ...more });
 
 export const EXITED_ZERO = {

@@ -10,7 +10,7 @@ import { PROJECT } from "../../src/testing/scenarios/sample.ts";
 import { scriptedAgentCommand } from "../../src/testing/script.ts";
 import { SANDBOX } from "./suites.ts";
 
-export { BROKEN, FINISH, FIX, FIXED, MANIFEST, PROJECT, TEST } from "../../src/testing/scenarios/sample.ts";
+export { BROKEN, FINISH, FIX, FIXED, PROJECT, TEST } from "../../src/testing/scenarios/sample.ts";
 export const CHECK = ["--check", "node test/add.test.js"];
 
 export function writeFiles(folder, files) {

@@ -1,5 +1,5 @@
 // A patch as a flat list of lines, coloured only as they come into view.
-import type { RootContent } from "hast";
+
 import { common, createLowlight } from "lowlight";
 import parseDiff from "parse-diff";
 import type { BulldogClient } from "../../client/index.ts";
@@ -12,7 +12,7 @@ const BLOCK_LINES = 100;
 const MAX_COLOURED_CHARACTERS = 20_000;
 const MODES: Record<string, string> = { 100755: "executable", 120000: "symbolic link", 160000: "submodule" };
 
-export interface Token {
+interface Token {
   text: string;
   className?: string;
 }
@@ -39,7 +39,9 @@ export interface Diff {
 
 const lowlight = createLowlight(common);
 
-function flatten(node: RootContent, className?: string): Token[] {
+type Node = ReturnType<typeof lowlight.highlight>["children"][number];
+
+function flatten(node: Node, className?: string): Token[] {
   if (node.type === "text") return [{ text: node.value, className }];
   if (node.type !== "element") return [];
   return node.children.flatMap((child) => flatten(child, (node.properties.className as string[])[0]));

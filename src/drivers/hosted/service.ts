@@ -10,7 +10,7 @@ import { amount } from "../../protocol/units.ts";
 import type { Activity } from "../activity.ts";
 import type { ProviderError } from "../failures.ts";
 
-export interface ToolAnswer {
+interface ToolAnswer {
   text: string;
   isError: boolean;
 }
