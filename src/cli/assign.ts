@@ -1,5 +1,5 @@
 // Turns --instructions, --skill, --mcp and --home into what an agent is assigned.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import which from "which";
@@ -48,7 +48,7 @@ function readServers(file: string): McpServer[] {
     const pin = (program: string): object => {
       const found = which.sync(program.includes("/") ? beside(program) : program, { nothrow: true });
       const command = resolve(found ?? refuse(`${program} is not a program here.`));
-      const sha256 = createHash("sha256").update(readFileSync(command)).digest("hex");
+      const sha256 = hash("sha256", readFileSync(command));
       if (given.sha256 && given.sha256.replace(/^sha256:/, "").toLowerCase() !== sha256)
         refuse(`${command} has the SHA-256 ${sha256}, which is not the pinned one.`);
       return { ...given, name, command, sha256, cwd: beside(typeof given.cwd === "string" ? given.cwd : ".") };

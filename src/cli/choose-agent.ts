@@ -1,6 +1,6 @@
 // Turns a name given to `--agent` or `--fallback` into an agent: a harness, or a saved agent.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { quote } from "shell-quote";
 import { findHarness, HARNESSES } from "../drivers/harnesses.ts";
@@ -62,7 +62,7 @@ export function accountOf({ agent, secrets }: ChosenAgent, on?: string): string 
   const identity = JSON.stringify(
     [agent.baseUrl, agent.home, program ?? agent.command, credentials].concat(isLocal(on) ? [] : [on]),
   );
-  return `${agent.harness}-${createHash("sha256").update(identity).digest("hex").slice(0, 6)}`;
+  return `${agent.harness}-${hash("sha256", identity).slice(0, 6)}`;
 }
 
 async function findSaved(name: string): Promise<AgentProfile> {

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { BulldogError } from "../protocol/errors.ts";
+import { flagFor } from "../protocol/text.ts";
 
 const FLAG_NAMES: Record<string, string> = {
   checks: "check",
@@ -14,6 +15,6 @@ export function parseFlags<T>(schema: z.ZodType<T>, given: unknown): T {
   if (!error) return data;
   const [issue] = error.issues;
   const field = String(issue?.path.findLast((key) => typeof key === "string"));
-  const flag = (FLAG_NAMES[field] ?? field).replace(/[A-Z]/g, "-$&").toLowerCase();
-  throw new BulldogError("bad_usage", `--${flag}: ${issue?.message}.`);
+
+  throw new BulldogError("bad_usage", `${flagFor(FLAG_NAMES[field] ?? field)}: ${issue?.message}.`);
 }

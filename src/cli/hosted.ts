@@ -3,6 +3,7 @@ import { findHarness } from "../drivers/harnesses.ts";
 import { pickVariables } from "../host/variables.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { AgentSpec, HostedProfile, IssueSpec } from "../protocol/issue.ts";
+import { flagFor } from "../protocol/text.ts";
 
 const LOCAL_FLAGS = ["model", "command", "oneShot", "env", "secret", "skill"] as const;
 
@@ -27,7 +28,7 @@ export async function withSnapshot(agent: AgentSpec, flags: HostedFlags): Promis
   const isHosted = Boolean(findHarness(harness).loadProvider);
   const local = LOCAL_FLAGS.find((flag) => isHosted && flags[flag]);
   if (local) {
-    const message = `${harness} takes no --${local.replace("S", "-s")}: its model, tools and variables are set at its provider.`;
+    const message = `${harness} takes no ${flagFor(local)}: its model, tools and variables are set at its provider.`;
     throw new BulldogError("bad_usage", message);
   }
   if (!flags.hosted && (hosted || !isHosted)) return agent;

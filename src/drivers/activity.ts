@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isAbsolute, relative } from "node:path";
 import type { SessionSink } from "../protocol/backend.ts";
 import { MAX_TOOL_OUTPUT, type Plan, type ToolExecution } from "../protocol/prp/activity.ts";
@@ -22,7 +22,7 @@ export interface Subagent {
 
 /** Turns any harness's id into one that PRP accepts, and keeps different ids apart. */
 function toId(id: string): string {
-  return /^[A-Za-z0-9][\w.:-]{0,159}$/.test(id) ? id : createHash("sha256").update(id).digest("hex").slice(0, 24);
+  return /^[A-Za-z0-9][\w.:-]{0,159}$/.test(id) ? id : hash("sha256", id).slice(0, 24);
 }
 
 /** Makes the same PRP events out of what different harnesses report. */

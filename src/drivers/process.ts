@@ -2,7 +2,7 @@ import { StringDecoder } from "node:string_decoder";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exitError, launch, type Place, Tail } from "../host/launch.ts";
 import { MAX_LINE_BYTES, readLines } from "../host/lines.ts";
-import type { SessionSink } from "../protocol/backend.ts";
+import type { NativeSession, NativeSessionBackend, OpenSessionInput, SessionSink } from "../protocol/backend.ts";
 import { cutNesting } from "../protocol/canonical.ts";
 import { deferred } from "../protocol/deferred.ts";
 import { BulldogError } from "../protocol/errors.ts";
@@ -110,4 +110,20 @@ export async function whileOpening<T>(
   } finally {
     signal.removeEventListener("abort", abort);
   }
+}
+
+interface StartedSession extends NativeSession {
+  harness: HarnessProcess;
+  open(input: OpenSessionInput): Promise<NativeSession>;
+}
+
+/** The backend of a session that starts its harness as it is made, and then opens a conversation with it. */
+export function processBackend(kind: string, start: (input: OpenSessionInput) => StartedSession): NativeSessionBackend {
+  return {
+    kind,
+    async openSession(input) {
+      const session = start(input);
+      return whileOpening(session.harness, input.signal, () => session.open(input));
+    },
+  };
 }

@@ -1,5 +1,5 @@
 // Runs a suite. Each step is on disk before the next begins, so a campaign that is killed goes on where it was.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { BulldogClient } from "../client/client.ts";
@@ -50,8 +50,7 @@ type Slot = { name: string; cell: Cell; task: SuiteTask; taskAt: number; agent: 
 /** Written once the issue is made. If a crash comes between, the idempotency key finds that issue again. */
 type Saved = { issueId?: string; trial?: Trial; isFinal?: boolean };
 
-const digest = (value: unknown): string =>
-  createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
+const digest = (value: unknown): string => hash("sha256", JSON.stringify(value)).slice(0, 16);
 
 /** What stopped an issue through no fault of its agent, and would stop the next one too. */
 function obstacleOf({ key, path, runs }: IssueView): string | undefined {

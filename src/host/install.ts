@@ -8,8 +8,8 @@ export const PACKAGE_ROOT: string = dirname(manifest);
 export const VERSION: string = JSON.parse(readFileSync(manifest, "utf8")).version;
 
 /** The usual case comes first, as collation takes several milliseconds to load. */
-export const isOlder = (version: string): boolean =>
-  version !== VERSION && version.localeCompare(VERSION, "en", { numeric: true }) < 0;
+export const isOlder = (version: string, than: string = VERSION): boolean =>
+  version !== than && version.localeCompare(than, "en", { numeric: true }) < 0;
 
 export const CLI_PATH: string = join(PACKAGE_ROOT, "dist/cli.cjs");
 

@@ -25,3 +25,6 @@ export function nameSome(names: readonly string[], max = 8): string {
   const rest = names.length - max;
   return names.slice(0, max).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
+
+/** The flag for a setting: `maxTokens` gives `--max-tokens`. */
+export const flagFor = (name: string): string => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}`;

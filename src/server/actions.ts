@@ -12,12 +12,13 @@ import { isLaunched } from "../protocol/place.ts";
 import type { IssueView } from "../protocol/views.ts";
 import { logActivity } from "../store/activity.ts";
 import { closeRequests } from "../store/attention.ts";
-import { queueCommand } from "../store/commands.ts";
+import { isPending, queueCommand } from "../store/commands.ts";
 import { addContract, latestContract } from "../store/contracts.ts";
 import { listBlockers } from "../store/dependencies.ts";
 import { findFinalization } from "../store/finalizations.ts";
 import { withdrawInteractions } from "../store/interactions.ts";
 import { createIssue, type IssueOptions } from "../store/issues.ts";
+import { markCancelling } from "../store/live-runs.ts";
 import { liftDelay } from "../store/queue.ts";
 import { findIssue, ownerOf } from "../store/rows.ts";
 import { loadIssueView } from "../store/views.ts";
@@ -62,7 +63,7 @@ async function hasResult({ db, run }: Held): Promise<boolean> {
 /** The issue shows the cancel only once the run's processes are gone and its work is saved. */
 async function stopRun({ db, run }: Held, scope: "run" | "issue"): Promise<void> {
   if (!run || run.cancel_scope === scope || run.cancel_scope === "issue") return;
-  await db.updateTable("runs").set({ cancel_scope: scope }).where("id", "=", run.id).execute();
+  await markCancelling(db, run.id, scope);
   if (!run.cancel_scope) await queueCommand(db, run.id, "run.cancel", {});
   await logActivity(db, run, "board", "run.cancel_requested", { runId: run.id, scope });
 }
@@ -75,11 +76,7 @@ async function cancel(held: Held, scope: CancelScope, message: string | undefine
   if (isRunning && scope !== "turn") return stopRun(held, scope);
   if (scope === "run" && run?.cancel_scope && !(await queuedWake(db, issue.id))) return;
   if (scope !== "issue" && (!isRunning || run?.cancel_scope)) refuse(issue, `No ${scope} is under way.`);
-  if (scope === "turn") {
-    const commands = db.selectFrom("commands").select("id").where("run_id", "=", issue.checkout_run_id);
-    const same = commands.where("type", "=", "turn.interrupt").where("payload_json", "=", JSON.stringify({ message }));
-    if (await same.where("state", "=", "pending").executeTakeFirst()) return;
-  }
+  if (scope === "turn" && (await isPending(db, issue.checkout_run_id, "turn.interrupt", { message }))) return;
   await arbitrate(held, { kind: "board_user", action: "cancel", scope, message });
 }
 

@@ -6,8 +6,15 @@ import { asksTheSame, buildContract } from "../authority/contract.ts";
 import { type Assessment, type Facts, isTerminal, type Trigger } from "../protocol/authority.ts";
 import { canonicalJson } from "../protocol/canonical.ts";
 import type { Contract } from "../protocol/contract.ts";
-import { latestContract } from "../store/contracts.ts";
-import { applyDecision, latestDecision, markDelivered, moveOptions, storeAssessment } from "../store/decisions.ts";
+import { latestContract, loadContract } from "../store/contracts.ts";
+import {
+  applyDecision,
+  latestDecision,
+  loadAssessment,
+  markDelivered,
+  moveOptions,
+  storeAssessment,
+} from "../store/decisions.ts";
 import { moveIssue } from "../store/effects.ts";
 import { loadFacts, type Standard } from "../store/facts.ts";
 import { latestRunId, lockIssue, lockRun } from "../store/rows.ts";
@@ -53,11 +60,6 @@ export async function intervene<T>(context: Context, issueId: string, work: (hel
   return value;
 }
 
-async function storedContract(db: Db, id: string): Promise<Contract> {
-  const contracts = db.selectFrom("completion_contracts").select("contract_json");
-  return JSON.parse((await contracts.where("id", "=", id).executeTakeFirstOrThrow()).contract_json);
-}
-
 /** A run is finalized under the revision that it started with. Every later trigger uses the current one. */
 async function standardFor({ db, issue, run }: Held, trigger: Trigger): Promise<Standard> {
   const latest = await latestContract(db, issue.id);
@@ -65,7 +67,7 @@ async function standardFor({ db, issue, run }: Held, trigger: Trigger): Promise<
     ? JSON.parse(latest.contract_json)
     : buildContract(issue.id, JSON.parse(issue.spec_json));
   const pinnedId = trigger.kind === "runner_finalizer" && run?.contract_id !== latest?.id && run?.contract_id;
-  const contract = pinnedId ? await storedContract(db, pinnedId) : current;
+  const contract = pinnedId ? await loadContract(db, pinnedId) : current;
   const isContractStale = contract !== current && !asksTheSame(contract, current);
   // Verdicts are given on the current revision, so a pinned one that asks the same takes its number.
   return {
@@ -82,9 +84,8 @@ export async function factsFor(held: Held, trigger: Trigger): Promise<Facts> {
 /** Asking twice for a reassessment, with nothing new between, gives one decision. */
 async function isRepeat(db: Db, earlierId: string, assessment: Assessment): Promise<boolean> {
   if (!("action" in assessment.trigger) || assessment.trigger.action !== "reassess") return false;
-  const earlier = db.selectFrom("work_assessments").select("assessment_json").where("id", "=", earlierId);
-  const { assessment_json } = await earlier.executeTakeFirstOrThrow();
-  return canonicalJson({ ...JSON.parse(assessment_json), issue: assessment.issue }) === canonicalJson(assessment);
+  const earlier = await loadAssessment(db, earlierId);
+  return canonicalJson({ ...earlier, issue: assessment.issue }) === canonicalJson(assessment);
 }
 
 /** Decides what follows from a trigger other than a run's end, and applies it. */

@@ -2,6 +2,7 @@
 import { canonicalize, expiryOf, familyOf, type Resolvers, routeRequest, UNUSED } from "../authority/attention.ts";
 import { attentionHints, type CanonicalRequest, type Routing } from "../protocol/attention.ts";
 import type { Facts } from "../protocol/authority.ts";
+import { isTerminal } from "../protocol/authority.ts";
 import { canonicalJson, digest } from "../protocol/canonical.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
 import {
@@ -15,6 +16,7 @@ import {
 } from "../store/attention.ts";
 import { listColleagues, listSources } from "../store/resolvers.ts";
 import { ownerOf } from "../store/rows.ts";
+import { listRuns } from "../store/runs.ts";
 import type { Held } from "./arbitrate.ts";
 
 const UNROUTED: Routing = { state: "pending", route: null, resolver: null, answer: null, delayMs: 0 };
@@ -74,8 +76,7 @@ async function raise(held: Held, { contract }: Facts, runId: string, request: Ca
 async function noteRetries({ db, issue, run }: Held): Promise<void> {
   if (run?.wake !== "yield") return;
   const requests = await listRequests(db, issue.id);
-  const earlier = db.selectFrom("runs").select("id").where("issue_id", "=", issue.id);
-  const before = await earlier.where("number", "=", run.number - 1).executeTakeFirst();
+  const before = (await listRuns(db, issue.id)).find(({ number }) => number === run.number - 1);
   for (const request of requests.filter(({ run_id, route }) => run_id === before?.id && route === "retry"))
     if (!requests.some(({ run_id, family }) => run_id === run.id && family === request.family))
       await logAttempts(db, request, [noted("attention_retry_succeeded")]);
@@ -85,7 +86,7 @@ async function noteRetries({ db, issue, run }: Held): Promise<void> {
 export async function routeAttention(held: Held, facts: Facts): Promise<boolean> {
   const { run, contract } = facts;
   if (!run?.result || run.rejection || run.runState !== "succeeded" || run.cancelScope) return false;
-  if (facts.issue.status === "done" || facts.issue.status === "cancelled") return false;
+  if (isTerminal(facts.issue.status)) return false;
   const hints = attentionHints.parse(run.result.attentionRequests);
   for (const hint of hints) await raise(held, facts, run.id, canonicalize(hint, contract));
   await noteRetries(held);

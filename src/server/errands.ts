@@ -9,6 +9,7 @@ import type { Home } from "../host/home.ts";
 import { CLI_PATH } from "../host/install.ts";
 import type { Launched, LaunchRequest, Shell } from "../protocol/console.ts";
 import { BulldogError } from "../protocol/errors.ts";
+import { flagFor } from "../protocol/text.ts";
 import { BULLDOG_IDENTITY, Git } from "../workspace/git.ts";
 
 const ERRAND_TIMEOUT_MS = 300_000;
@@ -74,9 +75,7 @@ export async function launch(errand: Errand, request: LaunchRequest): Promise<La
   // Each value is joined to its flag, so that none can be read as a flag of its own.
   const flags = [
     ...(await placeFlags(errand.home, repository)),
-    ...Object.entries(named).flatMap(([name, value]) =>
-      value ? [`--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}=${value}`] : [],
-    ),
+    ...Object.entries(named).flatMap(([name, value]) => (value ? [`${flagFor(name)}=${value}`] : [])),
     ...checks.filter(Boolean).map((check) => `--check=${check}`),
     ...(review ? ["--review"] : []),
   ];

@@ -10,6 +10,7 @@ import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import { deleteEvents, expiredRuns, findEndedIssue, markEventsRemoved, whileEnded } from "../store/retention.ts";
 import { readSettings } from "../store/settings.ts";
 import type { Row } from "../store/tables.ts";
+import { fromNow } from "../store/tables.ts";
 import { listCompanies } from "../store/tokens.ts";
 import { deleteDeliveries } from "../store/webhooks.ts";
 import { AgentRoom } from "../workspace/agent-room.ts";
@@ -22,7 +23,7 @@ const DAY_MS = 86_400_000;
 const FIRST_SWEEP_MS = 60_000;
 const SWEEP_MS = 3_600_000;
 
-const ago = (ms: number): string => new Date(Date.now() - ms).toISOString();
+const ago = (ms: number): string => fromNow(-ms);
 const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
 /** Saves the checkout once more, and throws unless that finds nothing new. */

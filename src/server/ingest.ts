@@ -16,6 +16,7 @@ import { issueOfRun } from "../store/remote-runs.ts";
 import { changesRequests } from "../store/requests.ts";
 import { completeRun } from "../store/results.ts";
 import type { RunBinding } from "../store/rows.ts";
+import { loadRun } from "../store/runs.ts";
 import { deliverEarly } from "./branch.ts";
 import type { Context } from "./context.ts";
 import { renderHandoff } from "./handoff.ts";
@@ -44,7 +45,7 @@ export async function failRun(
   } catch (error) {
     if (!(error instanceof BulldogError)) throw error;
     // A completion that was stored and then refused has ended the run all the same.
-    const run = await db.selectFrom("runs").select("issue_id").where("id", "=", binding.runId).executeTakeFirst();
+    const run = await loadRun(db, binding.runId);
     if (run) changes.state(run.issue_id);
   }
 }

@@ -11,7 +11,7 @@ import type { Variables } from "../protocol/issue.ts";
 import type { AnswerRequest, InputCommand, InputReceipt, InterruptRequest, SayRequest } from "../protocol/people.ts";
 import { describeAnswers } from "../protocol/questions.ts";
 import { isRefusal, payloadOf, toRequest } from "../protocol/requests.ts";
-import { queueCommand } from "../store/commands.ts";
+import { awaitsRunner, queueCommand } from "../store/commands.ts";
 import { latestContract } from "../store/contracts.ts";
 import { addMessage, listMessages } from "../store/inbox.ts";
 import { findInteraction, toInteractionView } from "../store/interactions.ts";
@@ -19,6 +19,7 @@ import { livePaths } from "../store/live-paths.ts";
 import { listDocuments } from "../store/notes.ts";
 import { findIssue } from "../store/rows.ts";
 import { loadIssueView } from "../store/views.ts";
+import { markRead } from "../store/waits.ts";
 import { isLive } from "./actions.ts";
 import { answerInteraction, isAnswerable, refreshVariables, settle } from "./answers.ts";
 import { arbitrate, type Held, intervene, isWaiting } from "./arbitrate.ts";
@@ -52,15 +53,8 @@ async function receiptFor(
   issueId: string,
   messageId?: string,
 ): Promise<InputReceipt> {
-  const unanswered = db
-    .selectFrom("runs")
-    .innerJoin("commands", "commands.run_id", "runs.id")
-    .select("commands.id")
-    .where("runs.issue_id", "=", issueId)
-    .where("runs.status", "=", "running")
-    .where("commands.state", "=", "pending");
   const deadline = Date.now() + RECEIPT_WAIT_MS;
-  while (Date.now() < deadline && (await unanswered.executeTakeFirst())) await sleep(RECEIPT_POLL_MS);
+  while (Date.now() < deadline && (await awaitsRunner(db, issueId))) await sleep(RECEIPT_POLL_MS);
   const message = (await listMessages(db, issueId)).find(({ id }) => id === messageId) ?? null;
   return { message, issue: await loadIssueView(db, companyId, issueId) };
 }
@@ -143,7 +137,7 @@ export async function answer(
     if (!isAnswerable(row) || !wakesAgent(answered) || !(await isLive(held))) return undefined;
     await settle(held, row, given);
     // From here the inbox carries the answer, so no wake is to tell it again.
-    await held.db.updateTable("interactions").set({ read_by: "inbox" }).where("id", "=", row.id).execute();
+    await markRead(held.db, row.id, "inbox");
     refreshVariables(held, variables);
     return post(held, describeAnswer(answered), { requestId: payloadOf(asked).requestId, answers });
   });

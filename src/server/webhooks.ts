@@ -6,6 +6,7 @@ import { VERSION } from "../host/install.ts";
 import { log } from "../host/log.ts";
 import { toFailure } from "../protocol/errors.ts";
 import { ensureDefaultCompany } from "../store/issues.ts";
+import { fromNow } from "../store/tables.ts";
 import { type Delivery, leaseDelivery, settleDelivery, type Webhook } from "../store/webhooks.ts";
 import type { Context } from "./context.ts";
 
@@ -25,8 +26,6 @@ export interface Attempt {
   status?: number;
   retryAfterMs?: number;
 }
-
-const after = (ms: number): string => new Date(Date.now() + ms).toISOString();
 
 export const newSigningSecret = (): string => SECRET_PREFIX + randomBytes(32).toString("base64");
 
@@ -74,14 +73,14 @@ export async function callWebhook(
 /** Sends one address all that is due, oldest first. */
 export async function deliverWebhooks(context: Context, webhook: Webhook): Promise<void> {
   for (;;) {
-    const delivery = await leaseDelivery(context.db, webhook.id, after(LEASE_MS));
+    const delivery = await leaseDelivery(context.db, webhook.id, fromNow(LEASE_MS));
     if (!delivery) return;
     const { error, status = 0, retryAfterMs = 0 } = await callWebhook(context, webhook, delivery);
     const backoff = status === 410 ? undefined : BACKOFF_MS[delivery.attempts - 1];
-    const next_attempt_at = after(Math.max(retryAfterMs, (backoff ?? 0) * (1 + Math.random() / 10)));
+    const next_attempt_at = fromNow(Math.max(retryAfterMs, (backoff ?? 0) * (1 + Math.random() / 10)));
     const state = !error ? "delivered" : backoff ? "pending" : "failed";
     const pauseMs = error && (retryAfterMs || (THROTTLING.includes(status) && BACKOFF_MS[0]));
-    const change = status === 410 ? { state: "gone" as const } : pauseMs ? { not_before: after(pauseMs) } : undefined;
+    const change = status === 410 ? { state: "gone" as const } : pauseMs ? { not_before: fromNow(pauseMs) } : undefined;
     await settleDelivery(
       context.db,
       delivery,

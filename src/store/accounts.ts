@@ -2,7 +2,7 @@
 import type { Failure } from "../protocol/errors.ts";
 import { type Delay, RETRY } from "../protocol/spend.ts";
 import { clip } from "../protocol/text.ts";
-import { type Db, fromJson, now, type Row } from "./tables.ts";
+import { type Db, fromJson, fromNow, now, type Row } from "./tables.ts";
 
 const MAX_BACKOFF_MS = 3_600_000;
 /** A weekly limit is the longest that providers set. A later time is tried again after this long. */
@@ -17,7 +17,7 @@ async function resetOf(tx: Db, run: Row<"runs">, { resetAt = "" }: Failure): Pro
   const misses = codes.length - 1 - codes.findLastIndex((code) => code !== "provider_quota");
   const given = Date.parse(resetAt) - Date.now();
   const backoff = Math.min(MAX_BACKOFF_MS, (Number.isNaN(given) ? 60_000 : 1000) * 2 ** misses);
-  return new Date(Date.now() + (given > 0 ? Math.min(given, MAX_PARK_MS) : backoff)).toISOString();
+  return fromNow(given > 0 ? Math.min(given, MAX_PARK_MS) : backoff);
 }
 
 /** Called as a run's completion is stored, so that the slot that it frees goes to no run of the same account. */

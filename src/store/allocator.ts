@@ -14,7 +14,7 @@ import {
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { projectEvents } from "./projection.ts";
 import { lockBoundRun, type RunBinding } from "./rows.ts";
-import { addSource, identityOf } from "./runs.ts";
+import { addSource, findSource, identityOf } from "./runs.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 const ROWS_PER_INSERT = 500;
@@ -73,15 +73,6 @@ async function advanceCursor(tx: Db, source: Row<"event_sources">, fresh: EventR
     .where("source_instance_id", "=", source_instance_id)
     .execute();
   return cursor;
-}
-
-function findSource(tx: Db, runId: string, sourceInstanceId: string): Promise<Row<"event_sources"> | undefined> {
-  return tx
-    .selectFrom("event_sources")
-    .selectAll()
-    .where("run_id", "=", runId)
-    .where("source_instance_id", "=", escapeId(sourceInstanceId))
-    .executeTakeFirst();
 }
 
 /** Every refusal comes before the first write, so a refused batch leaves its transaction usable. */

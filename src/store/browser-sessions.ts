@@ -1,16 +1,14 @@
-import { type Db, now, type Row } from "./tables.ts";
+import { type Db, fromNow, now, type Row } from "./tables.ts";
 import { hashSecret, newSecret } from "./tokens.ts";
 
 const CODE_MS = 2 * 60_000;
 const TOKEN_MS = 24 * 3_600_000;
 
-const expiry = (ms: number): string => new Date(Date.now() + ms).toISOString();
-
 export async function addSession(db: Db, tokenId: string | null): Promise<{ id: string; code: string }> {
   const [id, code] = [crypto.randomUUID(), newSecret()];
   await db
     .insertInto("browser_sessions")
-    .values({ id, token_id: tokenId, kind: "code", secret_sha256: hashSecret(code), expires_at: expiry(CODE_MS) })
+    .values({ id, token_id: tokenId, kind: "code", secret_sha256: hashSecret(code), expires_at: fromNow(CODE_MS) })
     .execute();
   return { id, code };
 }
@@ -28,7 +26,7 @@ export async function exchangeCode(db: Db, code: string): Promise<{ token: strin
   const token = newSecret();
   const session = await db
     .updateTable("browser_sessions")
-    .set({ kind: "token", secret_sha256: hashSecret(token), expires_at: expiry(TOKEN_MS) })
+    .set({ kind: "token", secret_sha256: hashSecret(token), expires_at: fromNow(TOKEN_MS) })
     .where("secret_sha256", "=", hashSecret(code))
     .returning("expires_at")
     .executeTakeFirst();

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { CommandType, PrpCommand } from "../protocol/prp/command.ts";
-import { type Db, now, type Row } from "./tables.ts";
+import { type Db, fromNow, now, type Row } from "./tables.ts";
 
 /** The caller holds the run's row, or has just made it. */
 export async function queueCommand(tx: Db, runId: string, type: CommandType, payload: object): Promise<void> {
@@ -31,7 +31,7 @@ const IS_RELEASE = sql<boolean>`commands.type = 'session.destroy' AND commands.s
 const RELEASE_PATIENCE_MS = 600_000;
 
 export async function awaitsRelease(db: Db): Promise<boolean> {
-  const since = new Date(Date.now() - RELEASE_PATIENCE_MS).toISOString();
+  const since = fromNow(-RELEASE_PATIENCE_MS);
   const fresh = db.selectFrom("commands").select("id").where(IS_RELEASE).where("created_at", ">", since);
   return Boolean(await fresh.executeTakeFirst());
 }
@@ -75,4 +75,23 @@ export async function pendingCommands(db: Db, runnerIds: string[]): Promise<Pend
       payload: readPayload(row.payload_json),
     },
   }));
+}
+
+/** True if this very command is already waiting for the run's runner. */
+export async function isPending(db: Db, runId: string | null, type: CommandType, payload: object): Promise<boolean> {
+  const commands = db.selectFrom("commands").select("id").where("run_id", "=", runId).where("state", "=", "pending");
+  const same = commands.where("type", "=", type).where("payload_json", "=", JSON.stringify(payload));
+  return Boolean(await same.executeTakeFirst());
+}
+
+/** True while the runner has yet to answer a command for an issue's live run. */
+export async function awaitsRunner(db: Db, issueId: string): Promise<boolean> {
+  const unanswered = db
+    .selectFrom("runs")
+    .innerJoin("commands", "commands.run_id", "runs.id")
+    .select("commands.id")
+    .where("runs.issue_id", "=", issueId)
+    .where("runs.status", "=", "running")
+    .where("commands.state", "=", "pending");
+  return Boolean(await unanswered.executeTakeFirst());
 }

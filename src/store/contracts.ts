@@ -28,3 +28,8 @@ export async function addContract(tx: Db, owned: Owned, contract: Contract, supe
     })
     .execute();
 }
+
+export async function loadContract(db: Db, id: string): Promise<Contract> {
+  const contracts = db.selectFrom("completion_contracts").select("contract_json");
+  return JSON.parse((await contracts.where("id", "=", id).executeTakeFirstOrThrow()).contract_json);
+}

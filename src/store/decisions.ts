@@ -21,6 +21,11 @@ export function latestDecision(db: Db, issueId: string): Promise<Row<"status_dec
   return decisions.orderBy("decision_version", "desc").limit(1).executeTakeFirst();
 }
 
+export async function loadAssessment(db: Db, id: string): Promise<Assessment> {
+  const assessments = db.selectFrom("work_assessments").select("assessment_json");
+  return JSON.parse((await assessments.where("id", "=", id).executeTakeFirstOrThrow()).assessment_json);
+}
+
 /** Stores an assessment, or finds the equal one that is already there. */
 export async function storeAssessment(
   tx: Db,

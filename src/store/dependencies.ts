@@ -5,7 +5,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import type { RunResult } from "../protocol/prp/result.ts";
 import { logActivity } from "./activity.ts";
 import type { Owned } from "./authority-tables.ts";
-import { findIssue } from "./rows.ts";
+import { findIssue, lockCompany } from "./rows.ts";
 import { type Db, fromJson } from "./tables.ts";
 
 async function waitsFor(tx: Db, issueId: string, blockerId: string): Promise<boolean> {
@@ -21,8 +21,7 @@ async function waitsFor(tx: Db, issueId: string, blockerId: string): Promise<boo
 export async function addDependencies(tx: Db, owned: Owned, names: string[], kind: Blocker["kind"]): Promise<void> {
   if (names.length === 0) return;
   // Two edges that close a circle together share no issue's lock, so they take turns on the company's row.
-  if (kind === "after")
-    await tx.updateTable("companies").set({ created_at: sql`created_at` }).where("id", "=", owned.company_id).execute();
+  if (kind === "after") await lockCompany(tx, owned.company_id);
   for (const name of names) {
     const blocker = await findIssue(tx, owned.company_id, name);
     if (await waitsFor(tx, blocker.id, owned.issue_id))

@@ -16,7 +16,7 @@ import { listContributions } from "./lineage.ts";
 import { notifyDelay } from "./notices.ts";
 import { delayColumns, nextWake } from "./queue.ts";
 import { Roster, type Viewpoint } from "./roster.ts";
-import { lockIssue, ownedBy } from "./rows.ts";
+import { lockCompany, lockIssue, ownedBy } from "./rows.ts";
 import { identityOf, listRuns } from "./runs.ts";
 import { type Db, escapeId, fromJson, now, type Row } from "./tables.ts";
 
@@ -48,11 +48,7 @@ export async function startNextRun(db: Db, dispatch: Dispatch): Promise<Row<"run
 
 async function admit(tx: Db, seen: Row<"wakes">, dispatch: Offer): Promise<Row<"runs"> | "spent" | undefined> {
   // A company's starts take turns, so that two servers cannot both fill its last slot.
-  await tx
-    .updateTable("companies")
-    .set((row) => ({ created_at: row.ref("created_at") }))
-    .where("id", "=", seen.company_id)
-    .execute();
+  await lockCompany(tx, seen.company_id);
   const issue = await lockIssue(tx, seen.issue_id);
   const wake = await tx.selectFrom("wakes").selectAll().where("id", "=", seen.id).executeTakeFirstOrThrow();
   const verdict = (await Gate.read(tx, issue.company_id, dispatch.concurrency)).judge(issue);

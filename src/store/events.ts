@@ -2,7 +2,8 @@ import { type SelectQueryBuilder, sql } from "kysely";
 import type { ReplayEventsInput, ReplayPage } from "../protocol/port.ts";
 import { bindingMismatch } from "../protocol/port-rules.ts";
 import { lockBoundRun, type RunBinding } from "./rows.ts";
-import { type Db, escapeId, type Tables } from "./tables.ts";
+import { findSource } from "./runs.ts";
+import type { Db, Tables } from "./tables.ts";
 
 export const MAX_EVENT_PAGE = 1000;
 
@@ -47,18 +48,13 @@ export function replayEvents(db: Db, binding: RunBinding, input: ReplayEventsInp
   return db.transaction().execute(async (tx) => {
     const run = await lockBoundRun(tx, binding);
     if (input.runId !== run.id) throw bindingMismatch();
-    const sourceId = escapeId(input.sourceInstanceId);
-    const source = await tx
-      .selectFrom("event_sources")
-      .select("contiguous_seq")
-      .where("run_id", "=", run.id)
-      .where("source_instance_id", "=", sourceId)
-      .executeTakeFirst();
+
+    const source = await findSource(tx, run.id, input.sourceInstanceId);
     if (!source) throw bindingMismatch();
     const events = tx
       .selectFrom("run_events")
       .where("run_id", "=", run.id)
-      .where("source_instance_id", "=", sourceId)
+      .where("source_instance_id", "=", source.source_instance_id)
       .where("source_seq", ">", input.afterSourceSeq)
       .orderBy("source_seq");
     const rows = await readPage(events, input.limit);

@@ -14,7 +14,7 @@ import { openWait } from "./waits.ts";
 export const MAX_ATTEMPTS = 3;
 const RETRY_MS = 30_000;
 const LEASE_MS = 300_000;
-const IS_OPEN = sql<boolean>`phase NOT IN ('committed', 'terminal_failure')`;
+export const IS_OPEN = sql<boolean>`phase NOT IN ('committed', 'terminal_failure')`;
 
 export type Finalization = Row<"native_run_finalizations">;
 export type Completion = Pick<CompleteRunInput, "terminal" | "failure" | "proof">;

@@ -10,7 +10,7 @@ import {
   type RuntimeMode,
   type Spend,
 } from "../protocol/spend.ts";
-import { count } from "../protocol/text.ts";
+import { count, flagFor } from "../protocol/text.ts";
 import { formatCost } from "../protocol/units.ts";
 import { parkedAccounts } from "./accounts.ts";
 import { listAgents } from "./agents.ts";
@@ -36,8 +36,7 @@ export const NATIVE_OFF: Delay = {
 };
 
 function raise({ agent }: Scope, limit: keyof Scope["limits"]): string {
-  const flag = limit.replace(/[A-Z]/g, "-$&").toLowerCase();
-  return agent ? `bulldog agent set ${agent} --${flag} MORE` : `bulldog settings set ${limit} MORE`;
+  return agent ? `bulldog agent set ${agent} ${flagFor(limit)} MORE` : `bulldog settings set ${limit} MORE`;
 }
 
 function pause({ agent, paused }: Scope): Delay | undefined {

@@ -3,6 +3,7 @@ import { bindingMismatch } from "../protocol/port-rules.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
 import { listDocuments, readDocument } from "./notes.ts";
 import { type RunBinding, readTogether } from "./rows.ts";
+import { loadRun } from "./runs.ts";
 import { type Db, fromJson } from "./tables.ts";
 
 const RECENT_RUNS = 20;
@@ -56,7 +57,7 @@ async function readMessages(tx: Db, run: { id: string; number: number }, history
 /** The history that a run starts from, or null for an issue's first run. */
 export function loadHistory(db: Db, { runId, runnerId }: RunBinding): Promise<History | null> {
   return readTogether(db, async (tx) => {
-    const run = await tx.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirst();
+    const run = await loadRun(tx, runId);
     if (!run || (runnerId !== null && run.runner_id !== runnerId)) throw bindingMismatch();
     const earlier = await tx
       .selectFrom("runs")

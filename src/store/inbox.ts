@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { MessageView } from "../protocol/people.ts";
 import type { PrpEvent } from "../protocol/prp/event.ts";
-import { ownedBy } from "./rows.ts";
+import { ownerOf } from "./rows.ts";
 import { type Db, escapeId, type Row } from "./tables.ts";
 
 function toView({ id, text_json, delivery, run_id, created_at }: Row<"messages">): MessageView {
@@ -13,7 +13,7 @@ function toView({ id, text_json, delivery, run_id, created_at }: Row<"messages">
 export async function addMessage(tx: Db, issue: Row<"issues">, text: string): Promise<MessageView> {
   const earlier = await tx.selectFrom("messages").select("id").where("issue_id", "=", issue.id).execute();
   const row = {
-    ...ownedBy({ company_id: issue.company_id, issue_id: issue.id }),
+    ...ownerOf(issue),
     id: crypto.randomUUID(),
     number: earlier.length + 1,
     text_json: JSON.stringify(text),

@@ -62,6 +62,12 @@ export function listInteractions(db: Db, issueId: string): Promise<Interaction[]
   return rows.orderBy("created_at").orderBy("id").execute();
 }
 
+/** Newest first. */
+export function listApprovals(db: Db, companyId: string, limit: number): Promise<Interaction[]> {
+  const rows = db.selectFrom("interactions").selectAll().where("company_id", "=", companyId);
+  return rows.where("kind", "=", "approval").orderBy("created_at", "desc").limit(limit).execute();
+}
+
 export async function findInteraction(db: Db, companyId: string, id: string): Promise<Interaction> {
   const rows = db.selectFrom("interactions").selectAll().where("company_id", "=", companyId);
   const row = await rows.where("id", "=", escapeId(id)).executeTakeFirst();

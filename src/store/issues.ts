@@ -1,6 +1,8 @@
+import { sql } from "kysely";
 import type { Contract } from "../protocol/authority.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
 import { headline } from "../protocol/text.ts";
+import type { ToolInput } from "../protocol/tools.ts";
 import { logActivity } from "./activity.ts";
 import { addContract } from "./contracts.ts";
 import { addDependencies, listBlockers } from "./dependencies.ts";
@@ -83,4 +85,18 @@ export async function createIssue(
     await tx.updateTable("issues").set({ status: "blocked" }).where("id", "=", id).execute();
     await awaitDependencies(tx, owned);
   });
+}
+
+export function searchIssues(
+  db: Db,
+  companyId: string,
+  { query, statuses, limit }: ToolInput<"search_tasks">,
+): Promise<object> {
+  let tasks = db.selectFrom("issues").select(["id", "key", "title", "status"]).where("company_id", "=", companyId);
+  for (const word of query?.match(/[^\s\p{Cc}\p{Cs}]+/gu) ?? []) {
+    const pattern = `%${word.replace(/[!%_]/g, "!$&")}%`;
+    tasks = tasks.where(sql<boolean>`(lower(title) LIKE lower(${pattern}) ESCAPE '!' OR key = ${escapeId(word)})`);
+  }
+  if (statuses?.length) tasks = tasks.where("status", "in", statuses);
+  return tasks.orderBy("created_at", "desc").limit(limit).execute();
 }

@@ -4,7 +4,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
 import type { Contribution } from "../protocol/run-input.ts";
 import { listBlockers } from "./dependencies.ts";
-import { lockIssue, ownedBy } from "./rows.ts";
+import { lockCompany, lockIssue, ownedBy } from "./rows.ts";
 import type { Db, Row } from "./tables.ts";
 
 const MAX_DEPTH = 3;
@@ -28,7 +28,7 @@ export async function requireRoomToDelegate(tx: Db, issue: Row<"issues">): Promi
   if (depth >= MAX_DEPTH)
     throw new BulldogError("delegation_limit", `Delegation goes ${MAX_DEPTH} levels deep at most. Do this yourself.`);
   // Siblings that delegate at once share no issue's lock, so they take turns on the company's row.
-  await tx.updateTable("companies").set({ created_at: sql`created_at` }).where("id", "=", issue.company_id).execute();
+  await lockCompany(tx, issue.company_id);
   if ((await roomToDelegate(tx, issue)) <= 0)
     throw new BulldogError("delegation_limit", `${MAX_DELEGATED} tasks have been delegated already. Do this yourself.`);
 }

@@ -5,6 +5,7 @@ import type { Delay } from "../protocol/spend.ts";
 import { nameSome } from "../protocol/text.ts";
 import type { LivePath } from "../protocol/views.ts";
 import { listBlockers } from "./dependencies.ts";
+import { IS_OPEN } from "./finalizations.ts";
 import { isAwaited, toInteractionView } from "./interactions.ts";
 import { liveRequests } from "./requests.ts";
 import { type Db, fromJson } from "./tables.ts";
@@ -26,7 +27,7 @@ export async function livePaths(tx: Db, column: "company_id" | "issue_id", id: s
     .selectFrom("native_run_finalizations")
     .select(["issue_id", "next_attempt_at"])
     .where(column, "=", id)
-    .where(sql<boolean>`phase NOT IN ('committed', 'terminal_failure')`);
+    .where(IS_OPEN);
 
   const paths = new Map<string, LivePath>();
   for (const { issue_id, kind, owner, reason_json } of await open.orderBy("created_at").execute()) {

@@ -71,3 +71,7 @@ export function endedRun(db: Db, runId: string) {
     .where("ended_at", "is not", null)
     .executeTakeFirst();
 }
+
+export async function markCancelling(tx: Db, runId: string, scope: "run" | "issue"): Promise<void> {
+  await tx.updateTable("runs").set({ cancel_scope: scope }).where("id", "=", runId).execute();
+}

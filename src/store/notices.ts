@@ -7,7 +7,7 @@ import { answerCommand, toRequest } from "../protocol/requests.ts";
 import { type Delay, RETRY } from "../protocol/spend.ts";
 import { branchOf } from "../protocol/views.ts";
 import type { WebhookEvent } from "../protocol/webhooks.ts";
-import { ownedBy } from "./rows.ts";
+import { ownedBy, ownerOf } from "./rows.ts";
 import type { Db, Row } from "./tables.ts";
 import { listWebhooks } from "./webhooks.ts";
 
@@ -63,9 +63,8 @@ async function notify(tx: Db, owner: Owner, cause: string, describe: () => Notic
 
 /** `issue` is the row as it was before it ended. */
 export function notifyEnd(tx: Db, issue: Row<"issues">, status: "done" | "cancelled"): Promise<void> {
-  const owner = { company_id: issue.company_id, issue_id: issue.id };
   const notice = { type: `issue.${status}`, reason: null, command: "bulldog show ISSUE" } as const;
-  return notify(tx, owner, `${issue.id}:${issue.status_version}`, () => notice);
+  return notify(tx, ownerOf(issue), `${issue.id}:${issue.status_version}`, () => notice);
 }
 
 export async function notifyWait(

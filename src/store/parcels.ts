@@ -1,6 +1,6 @@
 import type { Chunk } from "../protocol/parcel.ts";
 import { inTransaction } from "./rows.ts";
-import { type Db, now } from "./tables.ts";
+import { type Db, fromNow, now } from "./tables.ts";
 
 /** A sender that has been silent for this long will not finish its parcel. */
 const LOOSE_MS = 7 * 86_400_000;
@@ -32,7 +32,7 @@ export async function* readParcel(db: Db, companyId: string, id: string): AsyncG
 export async function dropLooseChunks(db: Db, companyId: string, id: string): Promise<void> {
   const loose = db.deleteFrom("parcel_chunks").where("loose_since", "is not", null);
   await loose.where("company_id", "=", companyId).where("parcel_id", "=", id).execute();
-  await loose.where("loose_since", "<", new Date(Date.now() - LOOSE_MS).toISOString()).execute();
+  await loose.where("loose_since", "<", fromNow(-LOOSE_MS)).execute();
 }
 
 const onShelf = (db: Db, { companyId, storeId }: Shelf) =>

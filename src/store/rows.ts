@@ -29,6 +29,11 @@ export function lockIssue(tx: Db, issueId: string): Promise<Row<"issues">> {
     .executeTakeFirstOrThrow();
 }
 
+/** For work that spans issues, and so shares no issue's lock. */
+export async function lockCompany(tx: Db, companyId: string): Promise<void> {
+  await tx.updateTable("companies").set({ created_at: sql`created_at` }).where("id", "=", companyId).execute();
+}
+
 /** The columns that tie a new row to the issue of an existing one. */
 export function ownedBy(row: { company_id: string; issue_id: string }): Owned {
   return { company_id: row.company_id, issue_id: row.issue_id, created_at: now() };

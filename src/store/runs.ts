@@ -20,6 +20,10 @@ export function listRuns(db: Db, issueId: string): Promise<Row<"runs">[]> {
   return db.selectFrom("runs").selectAll().where("issue_id", "=", issueId).orderBy("number").execute();
 }
 
+export function loadRun(db: Db, runId: string): Promise<Row<"runs"> | undefined> {
+  return db.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirst();
+}
+
 export async function findRun(db: Db, companyId: string, runId: string): Promise<Row<"runs">> {
   const run = await db
     .selectFrom("runs")
@@ -59,6 +63,15 @@ export function openRun(db: Db, binding: RunBinding, { identity, sourceInstanceI
     requireIdentity(identityOf(run), identity);
     await addSource(tx, run.id, sourceInstanceId);
   });
+}
+
+export function findSource(tx: Db, runId: string, sourceInstanceId: string): Promise<Row<"event_sources"> | undefined> {
+  return tx
+    .selectFrom("event_sources")
+    .selectAll()
+    .where("run_id", "=", runId)
+    .where("source_instance_id", "=", escapeId(sourceInstanceId))
+    .executeTakeFirst();
 }
 
 export async function addSource(tx: Db, runId: string, sourceInstanceId: string): Promise<void> {

@@ -1,5 +1,5 @@
 // Companies and their tokens. A secret is 256 random bits, so a plain digest is all that it needs.
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import type { CompanyView, NewToken, TokenView } from "../protocol/access.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { type Db, escapeId, now } from "./tables.ts";
@@ -8,7 +8,7 @@ const COMPANY = ["id", "name", "created_at as createdAt"] as const;
 const TOKEN = [...COMPANY, "company_id as companyId", "scope", "revoked_at as revokedAt"] as const;
 
 export const newSecret = (): string => randomBytes(32).toString("base64url");
-export const hashSecret = (secret: string): string => createHash("sha256").update(secret).digest("hex");
+export const hashSecret = (secret: string): string => hash("sha256", secret);
 
 export function listCompanies(db: Db): Promise<CompanyView[]> {
   return db.selectFrom("companies").select(COMPANY).orderBy("created_at").execute();

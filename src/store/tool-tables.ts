@@ -1,11 +1,6 @@
 // The rows behind the agent's tools and a person's input.
 import type { MessageView } from "../protocol/people.ts";
-
-interface Owned {
-  company_id: string;
-  issue_id: string;
-  created_at: string;
-}
+import type { Owned } from "./authority-tables.ts";
 
 export interface ToolTables {
   /** A receipt for every call. It keeps a digest of the input, and never the input. */

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -9,7 +9,7 @@ import { listSubmodules } from "./trees.ts";
 
 /** Where Bulldog keeps its index for a submodule of the tree that `index` describes. */
 export function submoduleIndex(index: string, path: string): string {
-  return `${index}-${createHash("sha256").update(path).digest("hex").slice(0, 8)}`;
+  return `${index}-${hash("sha256", path).slice(0, 8)}`;
 }
 
 /** True if a path in a checkout is a folder, and no link leads it elsewhere. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import which from "which";
 import { BulldogError } from "../protocol/errors.ts";
@@ -30,7 +30,7 @@ export async function findRepository(cwd: string): Promise<Repository> {
     );
   }
   const [root = "", prefix = "", objectFormat = "", gitFolder = ""] = stdout.split("\n");
-  const storeId = createHash("sha256").update(`${objectFormat} ${gitFolder}`).digest("hex").slice(0, 16);
+  const storeId = hash("sha256", `${objectFormat} ${gitFolder}`).slice(0, 16);
   return { root, subfolder: prefix.replace(/\/$/, ""), objectFormat, storeId };
 }
 

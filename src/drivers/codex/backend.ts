@@ -12,7 +12,7 @@ import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import { Activity } from "../activity.ts";
 import { wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
-import { type HarnessProcess, startHarness, whileOpening } from "../process.ts";
+import { type HarnessProcess, processBackend, startHarness } from "../process.ts";
 import { codexConfig } from "./config.ts";
 import { Notifications } from "./notifications.ts";
 import { REQUESTS } from "./requests.ts";
@@ -143,11 +143,5 @@ class CodexSession implements NativeSession {
 
 /** Drives `codex app-server`. */
 export function createCodexBackend(launch: HarnessLaunch): NativeSessionBackend {
-  return {
-    kind: "codex_app_server",
-    async openSession(input) {
-      const session = new CodexSession(launch, input);
-      return whileOpening(session.harness, input.signal, () => session.open(input));
-    },
-  };
+  return processBackend("codex_app_server", (input) => new CodexSession(launch, input));
 }

@@ -1,6 +1,6 @@
 // What a harness unpacks or compiles as it starts. One start that no agent takes part in fills the cache, and runs
 // only read it, so that none can leave code there for another.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Home } from "../../host/home.ts";
@@ -41,11 +41,7 @@ export async function openCache(
 ): Promise<StartCache | undefined> {
   const installedAt = statSync(command[0] ?? "", { throwIfNoEntry: false })?.ctimeMs;
   if (!cache || !installedAt) return undefined;
-  const path = join(
-    home.root,
-    "cache",
-    `${harness}-${createHash("sha256").update(`${command}`).digest("hex").slice(0, 16)}`,
-  );
+  const path = join(home.root, "cache", `${harness}-${hash("sha256", `${command}`).slice(0, 16)}`);
   mkdirSync(path, { recursive: true, mode: 0o700 });
   const folder = realpathSync(path);
   const env = Object.fromEntries(cache.variables.map((name) => [name, join(folder, name)]));

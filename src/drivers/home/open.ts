@@ -1,5 +1,5 @@
 // Gives a harness its home for one session: a private one, a prepared one, or the account's own.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { lstatSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
 import { userInfo } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -73,7 +73,7 @@ async function shareLogin(
     return { env: {}, writable: [], close };
   }
   // One folder for all runs, so that the harness's own lock keeps two of them from refreshing at once.
-  const path = join(logins, createHash("sha256").update(`${store.name}\n${shares}`).digest("hex").slice(0, 16));
+  const path = join(logins, hash("sha256", `${store.name}\n${shares}`).slice(0, 16));
   mkdirSync(path, { recursive: true, mode: 0o700 });
   const shared = realpathSync(path);
   if (reach === "link") symlinkSync(join(shared, file), join(folder, file));

@@ -4,6 +4,7 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import which from "which";
 import type { Home } from "../../host/home.ts";
+import { isOlder } from "../../host/install.ts";
 import { pickVariables } from "../../host/variables.ts";
 import { findHarness, HARNESSES } from "../harnesses.ts";
 import { packageAround } from "../package.ts";
@@ -21,9 +22,6 @@ export interface Survey {
   /** What to do about a Node that is too old for it. */
   nodeFix: string | null;
 }
-
-export const isOlder = (version: string, minimum: string): boolean =>
-  version.localeCompare(minimum, "en", { numeric: true }) < 0;
 
 /** The release that `bulldog setup` installed, or else the user's own. */
 export function findProgram(home: Home, name: string): string | null {

@@ -1,5 +1,5 @@
 // What all hosted agents share: the frozen profile, Bulldog's tools, the limit on calls, interrupts and failures.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
@@ -28,7 +28,7 @@ function fail(service: Service, cause: unknown): never {
 
 export async function takeSnapshot(service: Service): Promise<Omit<HostedProfile, "settings">> {
   const { definition, ...named } = await service.describe().catch((error) => fail(service, error));
-  return { ...named, digest: createHash("sha256").update(canonicalJson(definition)).digest("hex") };
+  return { ...named, digest: hash("sha256", canonicalJson(definition)) };
 }
 
 async function requireUnchanged(service: Service, frozen: HostedProfile): Promise<void> {

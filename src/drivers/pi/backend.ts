@@ -15,7 +15,7 @@ import { providerFailure, wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import { packageAround } from "../package.ts";
 import { isAllowed } from "../permissions.ts";
-import { type HarnessProcess, type Message, startHarness, whileOpening } from "../process.ts";
+import { type HarnessProcess, type Message, processBackend, startHarness } from "../process.ts";
 import { askQuestions } from "../questions.ts";
 import { describeUse, EventReader, toolUse } from "./events.ts";
 import type { ExtensionSettings } from "./extension.ts";
@@ -195,11 +195,5 @@ class PiSession implements NativeSession {
 
 /** Drives `pi --mode rpc`. */
 export function createPiBackend(launch: HarnessLaunch): NativeSessionBackend {
-  return {
-    kind: "pi_rpc",
-    async openSession(input) {
-      const session = new PiSession(launch, input);
-      return whileOpening(session.harness, input.signal, () => session.open());
-    },
-  };
+  return processBackend("pi_rpc", (input) => new PiSession(launch, input));
 }

@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import * as z from "zod";
 import { actionRequest } from "../../protocol/actions.ts";
 import { newIssue } from "../../protocol/issue.ts";
 import { newRace } from "../../protocol/race.ts";
+import { hasIssue } from "../../store/rows.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { type Action, act, openIssue } from "../actions.ts";
@@ -27,7 +28,7 @@ const ACTIONS: Record<Action, string> = {
 
 /** The primary key then makes sure that no key yields two issues. */
 function issueIdFor(companyId: string, idempotencyKey: string): string {
-  const digest = createHash("sha256").update(`${companyId} ${idempotencyKey}`).digest("hex");
+  const digest = hash("sha256", `${companyId} ${idempotencyKey}`);
   return digest.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
 }
 
@@ -40,8 +41,7 @@ export const issueRoutes: Route[] = [
     async handle(call) {
       const { spec, variables, idempotencyKey } = call.input;
       const id = idempotencyKey && issueIdFor(call.companyId, idempotencyKey);
-      const earlier = id && (await call.db.selectFrom("issues").select("id").where("id", "=", id).executeTakeFirst());
-      if (earlier) return loadIssueView(call.db, call.companyId, earlier.id);
+      if (id && (await hasIssue(call.db, call.companyId, id))) return loadIssueView(call.db, call.companyId, id);
       return call.http.json(await openIssue(call, call.companyId, screenSpec(spec, variables), variables, { id }), 201);
     },
   }),

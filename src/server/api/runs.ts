@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
 import { type EventLine, readEvents } from "../../store/events.ts";
@@ -26,7 +26,7 @@ function paperclipRow(run: Row<"runs">, { seq, event_json }: EventLine): object 
     sourceInstanceId: prpEvent.sourceInstanceId,
     sourceEventId: prpEvent.sourceEventId,
     sourceSeq: prpEvent.sourceSeq,
-    sourcePayloadSha256: createHash("sha256").update(event_json).digest("hex"),
+    sourcePayloadSha256: hash("sha256", event_json),
     protocolSchemaVersion: prpEvent.schemaVersion,
   };
 }

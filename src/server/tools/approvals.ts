@@ -1,7 +1,7 @@
 // An agent can ask for an approval, read it and comment on it. No tool decides one.
 import { BulldogError } from "../../protocol/errors.ts";
 import { setOf, verdictQuestion } from "../../protocol/questions.ts";
-import { findInteraction, type Interaction, toInteractionView } from "../../store/interactions.ts";
+import { findInteraction, type Interaction, listApprovals, toInteractionView } from "../../store/interactions.ts";
 import { addComment, listComments } from "../../store/notes.ts";
 import { findIssue } from "../../store/rows.ts";
 import type { Handlers, Scope } from "./handlers.ts";
@@ -31,12 +31,7 @@ export const approvalTools: Pick<Handlers, Extract<keyof Handlers, `${string}app
     return { approvalId, state: "pending", next: "End your turn now. You will be told the decision." };
   },
 
-  async list_approvals({ tx, run }, { limit }) {
-    const approvals = tx.selectFrom("interactions").selectAll().where("company_id", "=", run.company_id);
-    return (await approvals.where("kind", "=", "approval").orderBy("created_at", "desc").limit(limit).execute()).map(
-      describe,
-    );
-  },
+  list_approvals: async ({ tx, run }, { limit }) => (await listApprovals(tx, run.company_id, limit)).map(describe),
 
   async get_approval(scope, { approvalId }) {
     const row = await findApproval(scope, approvalId);

@@ -1,13 +1,10 @@
-// What an agent may know of its own task and of its company. None of it names a host path, command or variable.
-import { sql } from "kysely";
 import type { AgentView } from "../../protocol/agents.ts";
 import type { Contract } from "../../protocol/contract.ts";
-import type { ToolInput } from "../../protocol/tools.ts";
 import { latestContract } from "../../store/contracts.ts";
 import { listBlockers } from "../../store/dependencies.ts";
 import { listInteractions, toInteractionView } from "../../store/interactions.ts";
 import { listDocuments } from "../../store/notes.ts";
-import { escapeId, fromJson } from "../../store/tables.ts";
+import { fromJson } from "../../store/tables.ts";
 import type { Scope } from "./handlers.ts";
 
 export function describeAgent({ id, name, expertise, paused, agent }: AgentView): object {
@@ -28,17 +25,4 @@ export async function taskContext({ tx, issue, run, spec }: Scope): Promise<obje
     documents: (await listDocuments(tx, issue.id)).map(({ key, title }) => ({ key, title })),
     questions: interactions.map(({ id, title, state, answer }) => ({ id, title, state, answer: answer?.text })),
   };
-}
-
-export function searchTasks(
-  { tx, run }: Scope,
-  { query, statuses, limit }: ToolInput<"search_tasks">,
-): Promise<object> {
-  let tasks = tx.selectFrom("issues").select(["id", "key", "title", "status"]).where("company_id", "=", run.company_id);
-  for (const word of query?.match(/[^\s\p{Cc}\p{Cs}]+/gu) ?? []) {
-    const pattern = `%${word.replace(/[!%_]/g, "!$&")}%`;
-    tasks = tasks.where(sql<boolean>`(lower(title) LIKE lower(${pattern}) ESCAPE '!' OR key = ${escapeId(word)})`);
-  }
-  if (statuses?.length) tasks = tasks.where("status", "in", statuses);
-  return tasks.orderBy("created_at", "desc").limit(limit).execute();
 }

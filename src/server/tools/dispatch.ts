@@ -1,5 +1,4 @@
-// The one way in to every tool: authorize, act and write a receipt, all in one transaction.
-import { sql } from "kysely";
+import { isTerminal } from "../../protocol/authority.ts";
 import { digest } from "../../protocol/canonical.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
@@ -14,8 +13,10 @@ import {
 } from "../../protocol/tools.ts";
 import { logActivity } from "../../store/activity.ts";
 import { appendControlEvents } from "../../store/allocator.ts";
+import { findFinalization } from "../../store/finalizations.ts";
 import { lockBoundRun, lockIssue, ownedBy, type RunBinding } from "../../store/rows.ts";
 import { escapeId } from "../../store/tables.ts";
+import { addToolCall, countToolCalls, findToolCall, undoIfRefused } from "../../store/tool-calls.ts";
 import type { Context } from "../context.ts";
 import { HANDLERS, type Scope } from "./handlers.ts";
 import { pageOf } from "./pages.ts";
@@ -26,10 +27,9 @@ const MAX_CALLS_PER_RUN = 1000;
 
 async function authorize({ tx, run, issue, spec }: Scope, name: string): Promise<ToolDefinition> {
   if (!Object.hasOwn(TOOLS, name)) throw new BulldogError("tool_unknown", "There is no such tool.");
-  const completion = tx.selectFrom("native_run_finalizations").select("run_id").where("run_id", "=", run.id);
-  const isOwner =
-    run.status === "running" && issue.checkout_run_id === run.id && !(await completion.executeTakeFirst());
-  if (!isOwner || issue.status === "done" || issue.status === "cancelled")
+
+  const isOwner = run.status === "running" && issue.checkout_run_id === run.id && !(await findFinalization(tx, run.id));
+  if (!isOwner || isTerminal(issue.status))
     throw new BulldogError("task_not_owned", "This run no longer holds its task.");
   const definition: ToolDefinition = TOOLS[name as ToolName];
   const refusal = denial(definition, spec);
@@ -44,12 +44,7 @@ async function perform(scope: Scope, call: ToolCall, inputDigest: string): Promi
   if (error) throw new BulldogError("bad_request", describeInvalid(error));
   const given = input.idempotencyKey ?? (keyScope && inputDigest);
   const key = given ? escapeId(`${keyScope === "issue" ? "issue" : run.id}:${call.name}:${given}`) : null;
-  const first = await tx
-    .selectFrom("tool_calls")
-    .selectAll()
-    .where("issue_id", "=", run.issue_id)
-    .where("idempotency_key", "=", key ?? "")
-    .executeTakeFirst();
+  const first = await findToolCall(tx, { issue_id: run.issue_id, idempotency_key: key ?? "" });
   if (first && first.input_digest !== inputDigest)
     throw new BulldogError("idempotency_conflict", "That idempotencyKey was already used with other input.");
   // What the first call began to wait for may be over by now.
@@ -70,16 +65,11 @@ async function perform(scope: Scope, call: ToolCall, inputDigest: string): Promi
   return { code: "ok", key, result: { text, isError: false, continuation } };
 }
 
-/** A refusal undoes whatever the tool had written, and is itself the result. */
+/** A refusal is itself the result. */
 async function attempt(scope: Scope, call: ToolCall, inputDigest: string): Promise<Outcome> {
-  await sql`SAVEPOINT tool`.execute(scope.tx);
-  try {
-    return await perform(scope, call, inputDigest);
-  } catch (error) {
-    if (!(error instanceof BulldogError)) throw error;
-    await sql`ROLLBACK TO SAVEPOINT tool`.execute(scope.tx);
-    return { code: error.code, key: null, result: { text: `${error.code}: ${error.message}`, isError: true } };
-  }
+  const outcome = await undoIfRefused(scope.tx, () => perform(scope, call, inputDigest));
+  if (!(outcome instanceof BulldogError)) return outcome;
+  return { code: outcome.code, key: null, result: { text: `${outcome.code}: ${outcome.message}`, isError: true } };
 }
 
 /** The company, issue and agent are those of the stored run, whatever the call says. */
@@ -91,13 +81,11 @@ export async function callTool(
   const inputDigest = await digest({ ...call, callId: undefined });
   const { id, issueId, result } = await db.transaction().execute(async (tx) => {
     const run = await lockBoundRun(tx, binding);
-    const calls = tx.selectFrom("tool_calls").where("run_id", "=", run.id);
-    const first = await calls.selectAll().where("call_id", "=", escapeId(call.callId)).executeTakeFirst();
+    const first = await findToolCall(tx, { run_id: run.id, call_id: escapeId(call.callId) });
     if (first && first.input_digest !== inputDigest)
       throw new BulldogError("tool_call_replay_conflict", "That call was already made with other input.");
     if (first) return { id: first.id, issueId: run.issue_id, result: JSON.parse(first.result_json) as ToolResult };
-    const { made } = await calls.select(tx.fn.countAll<number>().as("made")).executeTakeFirstOrThrow();
-    if (made >= MAX_CALLS_PER_RUN)
+    if ((await countToolCalls(tx, run.id)) >= MAX_CALLS_PER_RUN)
       throw new BulldogError("too_many_calls", `A run may make ${MAX_CALLS_PER_RUN} of these calls. Report now.`);
 
     const issue = await lockIssue(tx, run.issue_id);
@@ -107,10 +95,7 @@ export async function callTool(
     const tool = Object.hasOwn(TOOLS, call.name) ? call.name : "unknown";
     const receipt = { id: crypto.randomUUID(), run_id: run.id, call_id: escapeId(call.callId), tool, code };
     const stored = { idempotency_key: key, input_digest: inputDigest, result_json: JSON.stringify(result) };
-    await tx
-      .insertInto("tool_calls")
-      .values({ ...ownedBy(run), ...receipt, ...stored })
-      .execute();
+    await addToolCall(tx, { ...ownedBy(run), ...receipt, ...stored });
     await logActivity(tx, ownedBy(run), "agent", "tool.called", { tool, code, receiptId: receipt.id });
     await appendControlEvents(tx, run.id, [auditEvent(run, { ...receipt, ...stored }, outcome)]);
     return { id: receipt.id, issueId: run.issue_id, result };

@@ -1,6 +1,6 @@
 // What each tool does. The dispatcher has authorized the call, and holds the run's and the issue's rows.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Home } from "../../host/home.ts";
 import { isTerminal } from "../../protocol/authority.ts";
 import { BulldogError } from "../../protocol/errors.ts";
@@ -9,6 +9,7 @@ import type { ToolCall, ToolInput, ToolName, ToolResult } from "../../protocol/t
 import { findAgent, listAgents } from "../../store/agents.ts";
 import { listBlockers, setDependencies } from "../../store/dependencies.ts";
 import { listMessages } from "../../store/inbox.ts";
+import { searchIssues } from "../../store/issues.ts";
 import {
   addComment,
   addDeliverable,
@@ -20,11 +21,12 @@ import {
   writeDocument,
 } from "../../store/notes.ts";
 import { ownedBy } from "../../store/rows.ts";
-import { type Db, escapeId, type Row } from "../../store/tables.ts";
+import { type Db, escapeId, fromNow, type Row } from "../../store/tables.ts";
+import { findToolCall } from "../../store/tool-calls.ts";
 import { addWorkProduct } from "../../store/work-products.ts";
 import { approvalTools } from "./approvals.ts";
 import { createTask } from "./delegate.ts";
-import { describeAgent, searchTasks, taskContext } from "./discovery.ts";
+import { describeAgent, taskContext } from "./discovery.ts";
 import { requestHumanInput } from "./human-input.ts";
 import { pageOf } from "./pages.ts";
 
@@ -47,7 +49,7 @@ export type Handlers = { [Name in ToolName]: (scope: Scope, input: ToolInput<Nam
 export const HANDLERS: Handlers = {
   ...approvalTools,
   get_task_context: taskContext,
-  search_tasks: searchTasks,
+  search_tasks: ({ tx, run }, input) => searchIssues(tx, run.company_id, input),
   create_task: createTask,
   request_human_input: requestHumanInput,
   list_agents: async ({ tx, run }) => (await listAgents(tx, run.company_id)).map(describeAgent),
@@ -75,7 +77,7 @@ export const HANDLERS: Handlers = {
     if ((await listDeliverables(tx, run.issue_id)).length >= MAX_DELIVERABLES)
       throw new BulldogError("too_large", `A task may have ${MAX_DELIVERABLES} deliverables at most.`);
     const content = Buffer.from(file.base64, "base64");
-    const sha256 = createHash("sha256").update(content).digest("hex");
+    const sha256 = hash("sha256", content);
     const id = await addWorkProduct(tx, ownedBy(run), { runId: run.id, kind, title });
     const described = { id, filename: file.name, title, contentType, byteSize: content.length, sha256 };
     await addDeliverable(tx, run, described, file.base64);
@@ -91,14 +93,13 @@ export const HANDLERS: Handlers = {
   },
 
   async schedule_wake({ waitFor }, { reason, delaySeconds }) {
-    const notBefore = new Date(Date.now() + delaySeconds * 1000).toISOString();
+    const notBefore = fromNow(delaySeconds * 1000);
     waitFor({ kind: "monitor", summary: reason, notBefore });
     return { notBefore, next: "End your turn now." };
   },
 
   async inspect_operation_result({ tx, issue }, { operationResultId, page }) {
-    const calls = tx.selectFrom("tool_calls").select(["id", "result_json"]).where("issue_id", "=", issue.id);
-    const call = await calls.where("id", "=", escapeId(operationResultId)).executeTakeFirst();
+    const call = await findToolCall(tx, { issue_id: issue.id, id: escapeId(operationResultId) });
     if (!call) throw new BulldogError("not_found", "This task has no such result.");
     return pageOf(call.id, (JSON.parse(call.result_json) as ToolResult).text, page);
   },

@@ -1,5 +1,4 @@
-const OWNED = "company_id text NOT NULL, issue_id text NOT NULL, created_at text NOT NULL";
-const OWNER_EXISTS = "FOREIGN KEY (company_id, issue_id) REFERENCES issues (company_id, id)";
+import { OWNED, OWNER_EXISTS } from "./001-owned.ts";
 
 export const statements: string[] = [
   `CREATE TABLE tool_calls (
