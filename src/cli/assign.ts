@@ -10,8 +10,8 @@ import { type Assigned, assigned, httpServer, type McpServer, stdioServer } from
 import { BulldogError } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
 import { decodeText } from "../protocol/text-file.ts";
-import { parseJsonFile } from "./config.ts";
 import { parseFlags } from "./flags.ts";
+import { parseJsonFile } from "./json-file.ts";
 
 export interface AssignFlags {
   instructions?: string;

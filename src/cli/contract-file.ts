@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { type ContractTerms, contractTerms } from "../protocol/contract.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { decodeText } from "../protocol/text-file.ts";
-import { parseJsonFile } from "./config.ts";
+import { parseJsonFile } from "./json-file.ts";
 
 export async function readTerms(file: string): Promise<ContractTerms> {
   const bytes = await readFile(file).catch((cause: Error) => {

@@ -6,7 +6,7 @@ import { addAuthority } from "./usage/authority.ts";
 import { addEnvironments } from "./usage/env.ts";
 import { addEvals } from "./usage/evals.ts";
 import { addActions, addReading } from "./usage/issues.ts";
-import { addMachine } from "./usage/machine.ts";
+import { addMachine, addViewers } from "./usage/machine.ts";
 import { addPeople } from "./usage/people.ts";
 import { addRun } from "./usage/run.ts";
 import { addSignals } from "./usage/signals.ts";
@@ -49,6 +49,7 @@ export function createProgram(): Command {
   addSignals(program);
   addEnvironments(program);
   addAgentCore(program);
+  addViewers(program);
   addMachine(program);
   addTeam(program);
   addAccess(program);

@@ -1,24 +1,23 @@
 // Turns `bulldog run`'s arguments into an issue. Whatever is wrong with them is found here, before anything starts.
 
-import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import type * as z from "zod";
 import { requireSupport } from "../drivers/harnesses.ts";
 import { chooseSandbox } from "../host/sandbox.ts";
 import { BulldogError } from "../protocol/errors.ts";
-import { type IssueSpec, issueSpec, MAX_TASK_CHARACTERS, type Variables } from "../protocol/issue.ts";
+import { type IssueSpec, issueSpec, type Variables } from "../protocol/issue.ts";
 import type { PermissionMode, WorkMode } from "../protocol/modes.ts";
-import { decodeText } from "../protocol/text-file.ts";
 import { limitSettings } from "../protocol/units.ts";
 import { findRepository, type Repository, requireBranchRoom, resolveCommit } from "../workspace/repository.ts";
 import { captureVariables, isElsewhere } from "./agent.ts";
 import { type AgentFlags, chooseAgent, requireCost } from "./choose-agent.ts";
-import { readConfig } from "./config.ts";
+import { type Config, readConfig } from "./config.ts";
 import { readTerms } from "./contract-file.ts";
 import { parseFlags } from "./flags.ts";
 import { refuseTreeFlags } from "./hosted.ts";
 import type { CommonOptions } from "./output.ts";
 import { findReadyAgent } from "./ready-agent.ts";
+import { readTask } from "./task.ts";
 
 export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof limitSettings> {
   taskFile?: string;
@@ -47,39 +46,6 @@ export interface RunOptions extends AgentFlags, CommonOptions, z.input<typeof li
   idempotencyKey?: string;
 }
 
-const taskTooLarge = (): BulldogError =>
-  new BulldogError(
-    "too_large",
-    `A task may have ${MAX_TASK_CHARACTERS} characters at most. Put the rest in a file in the repository.`,
-  );
-
-/** Stops reading once the file cannot fit, as it may be huge or endless. */
-async function readTaskFile(name: string): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  try {
-    for await (const chunk of name === "-" ? process.stdin : createReadStream(name)) {
-      chunks.push(chunk);
-      bytes += chunk.length;
-      if (bytes > 4 * MAX_TASK_CHARACTERS) break;
-    }
-  } catch (cause) {
-    throw new BulldogError("bad_usage", `--task-file could not be read: ${(cause as Error).message}`, { cause });
-  }
-  if (bytes > 4 * MAX_TASK_CHARACTERS) throw taskTooLarge();
-  return Buffer.concat(chunks);
-}
-
-async function readTask(given: string | undefined, file: string | undefined): Promise<string> {
-  if (given !== undefined && file !== undefined)
-    throw new BulldogError("bad_usage", "Give the task as an argument or with --task-file, not both.");
-  const task = (file === undefined ? (given ?? "") : decodeText(await readTaskFile(file), file)).trim();
-  if (task === "")
-    throw new BulldogError("empty_task", 'The task is empty. Say what to do: bulldog run "Fix the failing test".');
-  if (task.length > MAX_TASK_CHARACTERS) throw taskTooLarge();
-  return task;
-}
-
 function requireAbleAgents({ agent, fallback, mode, permissions, reasoning, sandbox, limits }: IssueSpec): void {
   for (const each of [agent, ...fallback]) {
     requireSupport(each.harness, { workMode: mode, permissions, reasoning, isSandboxed: sandbox === "auto" });
@@ -95,6 +61,22 @@ function refuseLocalPaths({ agent, fallback }: IssueSpec): void {
   }
 }
 
+/** A flag comes before `bulldog.json`. */
+function limitsOf(options: RunOptions, config: Config): Partial<IssueSpec["limits"]> {
+  const { attempts, timeout, checkTimeout, maxTokens, maxCost, maxTime } = {
+    ...config,
+    ...parseFlags(limitSettings, options),
+  };
+  return {
+    attempts,
+    timeoutMs: timeout,
+    checkTimeoutMs: checkTimeout,
+    maxTokens,
+    maxCostUsd: maxCost,
+    maxTimeMs: maxTime,
+  };
+}
+
 /** The spec's base is the commit to start from. The user's unsaved work is not yet part of it. */
 export async function buildRequest(
   task: string | undefined,
@@ -107,10 +89,7 @@ export async function buildRequest(
   const repository = await findRepository(resolve(options.cwd ?? "."));
   const [base] = await Promise.all([resolveCommit(repository, options.from), requireBranchRoom(repository)]);
   const config = readConfig(repository);
-  const { attempts, timeout, checkTimeout, maxTokens, maxCost, maxTime } = {
-    ...config,
-    ...parseFlags(limitSettings, options),
-  };
+  const limits = limitsOf(options, config);
   const first = await chooseAgent(
     options.agent ?? config.agent ?? (await findReadyAgent(options)),
     options,
@@ -146,14 +125,7 @@ export async function buildRequest(
     sandbox: options.sandbox,
     env: named("env"),
     secrets: named("secrets"),
-    limits: {
-      attempts,
-      timeoutMs: timeout,
-      checkTimeoutMs: checkTimeout,
-      maxTokens,
-      maxCostUsd: maxCost,
-      maxTimeMs: maxTime,
-    },
+    limits,
   });
   refuseTreeFlags(spec);
   const variables = captureVariables(spec);

@@ -18,7 +18,7 @@ import type { PrpCommand } from "../protocol/prp/command.ts";
 import type { RunInput } from "../protocol/run-input.ts";
 import { serverSecrets } from "../protocol/server-secrets.ts";
 import { headline } from "../protocol/text.ts";
-import { AgentRoom } from "../workspace/agent-room.ts";
+import { AgentRoom, type SetupRunner } from "../workspace/agent-room.ts";
 import { type CheckObserver, CheckRoom } from "../workspace/check-room.ts";
 import { runCommand } from "../workspace/command.ts";
 import type { Site } from "../workspace/place.ts";
@@ -64,6 +64,13 @@ function checkEvents(events: EventWriter): CheckObserver {
     ended: (receipt) =>
       events.emit({ eventType: "item.completed", itemId: itemId(), payload: { kind: "check", receipt } }),
   };
+}
+
+function requireVariables({ spec, variables }: Site, advice: string): void {
+  const missing = [...spec.env, ...spec.secrets, ...serverSecrets(spec.agent), "PATH"].find(
+    (name) => variables[name] === undefined,
+  );
+  if (missing) throw new BulldogError("variable_missing", `The value of ${missing} is missing. ${advice}`);
 }
 
 class Job {
@@ -134,34 +141,13 @@ class Job {
     if (existsSync(home.work(issueId))) await endTree(home.mark(issueId));
     if (away) await this.#agentRoom.dropIfBehind(head);
     const harness = findHarness(spec.agent.harness);
-    const missing = [...spec.env, ...spec.secrets, ...serverSecrets(spec.agent), "PATH"].find(
-      (name) => variables[name] === undefined,
-    );
-    if (missing)
-      throw new BulldogError("variable_missing", `The value of ${missing} is missing. ${away?.advice ?? SET_IN_SHELL}`);
+    requireVariables(this.#site, away?.advice ?? SET_IN_SHELL);
     const isHosted = harness.loadProvider !== undefined;
-    let { brief } = session.envelope;
+
     if (!isHosted) await away?.arrive(home, signal);
-    const [driver] = await Promise.all([
+    const [driver, warning] = await Promise.all([
       isHosted ? hostedDriver(home, session) : mode === "native" && harness.loadDriver(),
-      isHosted ||
-        untilRoom(home.root, signal, () =>
-          this.#agentRoom.prepare(head, async ({ command }, place) => {
-            this.#events.phase("setup_running");
-            const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
-            this.#events.emit({
-              eventType: "item.completed",
-              itemId: "setup",
-              payload: { kind: "setup", command, ...outcome },
-            });
-            if (outcome.status === "unavailable")
-              throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
-            if (outcome.status !== "passed") {
-              brief += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${this.#events.redactor.text(outcome.output)}`;
-            }
-            return outcome;
-          }),
-        ),
+      isHosted ? "" : this.#prepare(signal),
     ]);
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const launch = {
@@ -183,7 +169,8 @@ class Job {
       : await untilRoom(home.root, signal, () => this.#agentRoom.absorb(this.#context.input.contributions ?? []));
     const update = [...news, session.envelope.update].filter(Boolean).join("\n\n") || null;
     const reasoning = session.envelope.update === null ? spec.reasoning : undefined;
-    const input = { ...session, reasoning, envelope: { update, brief: [...preface, brief].join("\n\n") } };
+    const brief = [...preface, session.envelope.brief + warning].join("\n\n");
+    const input = { ...session, reasoning, envelope: { update, brief } };
     const { port, checkpoint } = this.#context;
     const around = { port, checkpoint, signal, events: this.#events, liaison: this.#liaison };
     const conversation = new Session(withResumeFallback(watchForStalls(backend)), input, {
@@ -193,6 +180,25 @@ class Job {
     // Any sooner, the checks would slow the harness's own start.
     if (!isHosted) void conversation.heard.then(() => void this.#checkBase());
     return conversation.run();
+  }
+
+  /** Checks out and sets up. Returns what the brief must add about a set-up that failed. */
+  async #prepare(signal: AbortSignal): Promise<string> {
+    const { home, spec } = this.#site;
+    const events = this.#events;
+    let warning = "";
+    const setUp: SetupRunner = async ({ command }, place) => {
+      events.phase("setup_running");
+      const outcome = await runCommand(command, place, spec.limits.checkTimeoutMs, signal);
+      events.emit({ eventType: "item.completed", itemId: "setup", payload: { kind: "setup", command, ...outcome } });
+      if (outcome.status === "unavailable")
+        throw new BulldogError("sandbox_unavailable", `The sandbox failed: ${outcome.output}`);
+      if (outcome.status !== "passed")
+        warning += `\n\nThe set-up command \`${command}\` failed before you began. It must pass too.\n\n${events.redactor.text(outcome.output)}`;
+      return outcome;
+    };
+    await untilRoom(home.root, signal, () => this.#agentRoom.prepare(this.#context.input.head, setUp));
+    return warning;
   }
 
   /** The checks on the base run once for an issue, beside its first turn. */

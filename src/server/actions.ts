@@ -1,13 +1,12 @@
 // What a person can do to an issue. A person's word is a trigger like any other: the arbiter decides what follows.
 
 import { buildContract } from "../authority/contract.ts";
-import { writePrivate } from "../host/home.ts";
 import type { Action, ActionRequest } from "../protocol/actions.ts";
 import { type CancelScope, isTerminal } from "../protocol/authority.ts";
 import { canonicalJson } from "../protocol/canonical.ts";
 import type { ContractTerms } from "../protocol/contract.ts";
 import { BulldogError } from "../protocol/errors.ts";
-import type { IssueSpec, IssueStatus, Variables } from "../protocol/issue.ts";
+import type { IssueStatus } from "../protocol/issue.ts";
 import { isLaunched } from "../protocol/place.ts";
 import type { IssueView } from "../protocol/views.ts";
 import { logActivity } from "../store/activity.ts";
@@ -17,44 +16,16 @@ import { addContract, latestContract } from "../store/contracts.ts";
 import { listBlockers } from "../store/dependencies.ts";
 import { findFinalization } from "../store/finalizations.ts";
 import { withdrawInteractions } from "../store/interactions.ts";
-import { createIssue, type IssueOptions } from "../store/issues.ts";
 import { markCancelling } from "../store/live-runs.ts";
 import { liftDelay } from "../store/queue.ts";
 import { findIssue, ownerOf } from "../store/rows.ts";
 import { loadIssueView } from "../store/views.ts";
 import { queuedWake } from "../store/waits.ts";
 import { refreshVariables } from "./answers.ts";
-import { arbitrate, type Held, intervene, isWaiting } from "./arbitrate.ts";
+import { arbitrate, type Held, intervene, isLive, isWaiting } from "./arbitrate.ts";
 import type { Context } from "./context.ts";
-import { settleMode } from "./one-shot.ts";
 import { admitPlace } from "./places.ts";
 import { judge, refuse } from "./review.ts";
-
-export type { Action };
-
-export async function openIssue(
-  context: Context,
-  companyId: string,
-  given: IssueSpec,
-  variables: Variables,
-  options: IssueOptions = {},
-): Promise<IssueView> {
-  const { db, home, changes, isTeam } = context;
-  await admitPlace(context, companyId, given.on);
-  const id = options.id ?? crypto.randomUUID();
-  // A read-only run leaves nothing to check.
-  const spec = await settleMode(db, companyId, given.mode === "standard" ? given : { ...given, checks: [] });
-  const contract = spec.oneShot ? null : buildContract(id, spec);
-  if (!isTeam) writePrivate(home.variables(id), JSON.stringify(variables));
-  await createIssue(db, companyId, spec, contract, { ...options, id });
-  changes.state(id);
-  return loadIssueView(db, companyId, id);
-}
-
-/** True while the run's processes may still be at work. */
-export async function isLive({ db, run }: Held): Promise<boolean> {
-  return run?.status === "running" && !(await findFinalization(db, run.id));
-}
 
 async function hasResult({ db, run }: Held): Promise<boolean> {
   return Boolean(run && (await findFinalization(db, run.id)));

@@ -17,6 +17,7 @@ import {
 } from "../store/decisions.ts";
 import { moveIssue } from "../store/effects.ts";
 import { loadFacts, type Standard } from "../store/facts.ts";
+import { findFinalization } from "../store/finalizations.ts";
 import { latestRunId, lockIssue, lockRun } from "../store/rows.ts";
 import type { Db, Row } from "../store/tables.ts";
 import { queuedWake } from "../store/waits.ts";
@@ -104,4 +105,9 @@ export async function arbitrate(held: Held, trigger: Trigger): Promise<void> {
 export async function isWaiting({ db, issue }: Held): Promise<boolean> {
   if (issue.checkout_run_id || isTerminal(issue.status) || issue.status === "backlog") return false;
   return !(await queuedWake(db, issue.id));
+}
+
+/** True while the run's processes may still be at work. */
+export async function isLive({ db, run }: Held): Promise<boolean> {
+  return run?.status === "running" && !(await findFinalization(db, run.id));
 }

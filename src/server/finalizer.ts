@@ -19,8 +19,10 @@ import {
   leaseFinalization,
   settleWorkspace,
 } from "../store/finalizations.ts";
+import { closeOneShot } from "../store/one-shot.ts";
 import { ownerOf } from "../store/rows.ts";
 import { readSettings } from "../store/settings.ts";
+import type { Row } from "../store/tables.ts";
 import { openWait } from "../store/waits.ts";
 import { factsFor, type Held, holding, publish } from "./arbitrate.ts";
 import { routeAttention } from "./attention.ts";
@@ -99,4 +101,12 @@ export async function finalize(context: Context, runId: string): Promise<void> {
   }
   context.changes.emit("ended", runId, issue_id);
   await publish(context, issue_id);
+}
+
+/** Delivers a completed one-shot run's branch, and hands its issue to a person. */
+export async function finishOneShot(context: Context, run: Row<"runs">): Promise<void> {
+  const workspace = await deliver(context, { ...run, completion_json: run.one_shot_json as string });
+  await closeOneShot(context.db, run.id, workspace);
+  context.changes.emit("ended", run.id, run.issue_id);
+  await publish(context, run.issue_id);
 }

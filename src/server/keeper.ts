@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../environments/environment.ts";
 import { log } from "../host/log.ts";
-import { isDataFault } from "../store/faults.ts";
 import { countWork, unfinishedRuns } from "../store/runs.ts";
-import { parkUnreadable } from "../store/unreadable.ts";
 import type { Context } from "./context.ts";
 import type { RunnerHub } from "./runner-hub.ts";
 
@@ -36,17 +34,4 @@ export async function keepRunner({ db }: Context, hub: RunnerHub, environment: E
       log("The runner could not be looked after", error);
     }
   }
-}
-
-/** After a fault that a damaged row could explain, looks for the issue that has one. */
-export function isolateFaults({ db, changes }: Context): void {
-  let isLooking = false;
-  changes.on("fault", async (error) => {
-    if (isLooking || !isDataFault(error)) return;
-    isLooking = true;
-    const parked = await parkUnreadable(db).catch((cause) => log("Damaged issues could not be set aside", cause));
-    for (const issueId of parked ?? []) changes.state(issueId);
-    await sleep(TICK_MS, undefined, { ref: false });
-    isLooking = false;
-  });
 }

@@ -4,8 +4,9 @@ import type { RaceView } from "../protocol/race.ts";
 import { closeRace, createRace, findRace, loadRace, nameWinner } from "../store/races.ts";
 import { findIssue } from "../store/rows.ts";
 import type { Db, Row } from "../store/tables.ts";
-import { act, openIssue } from "./actions.ts";
+import { act } from "./actions.ts";
 import { Changes, type Context } from "./context.ts";
+import { openIssue } from "./open-issue.ts";
 
 export async function viewRace(db: Db, companyId: string, name: string): Promise<RaceView> {
   const issue = await findIssue(db, companyId, name);

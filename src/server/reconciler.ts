@@ -15,8 +15,7 @@ import { arbitrate, intervene, publish } from "./arbitrate.ts";
 import { chooseBase } from "./bases.ts";
 import { whileClaimed } from "./claims.ts";
 import type { Context } from "./context.ts";
-import { finalize } from "./finalizer.ts";
-import { finishOneShot } from "./one-shot.ts";
+import { finalize, finishOneShot } from "./finalizer.ts";
 import { endRace } from "./races.ts";
 import { deliverWebhooks } from "./webhooks.ts";
 

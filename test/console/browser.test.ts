@@ -6,19 +6,9 @@ import { startScriptedModel } from "../../src/testing/scripted-model.ts";
 import { targetOf } from "../harnesses/targets.ts";
 import { CHROMIUM } from "../support/chromium.mjs";
 import { expectAccessible, tabTo, useBrowser } from "../support/console.ts";
+import { permitCommand } from "../support/permit.ts";
 import { HARNESSES, SANDBOX } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
-
-const PERMISSION = {
-  ask: "session/request_permission",
-  params: {
-    toolCall: { toolCallId: "clean", title: "make clean", kind: "execute" },
-    options: [
-      { optionId: "yes", name: "Allow", kind: "allow_once" },
-      { optionId: "no", name: "Deny", kind: "reject_once" },
-    ],
-  },
-};
 
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const keyOf = (page) => new URL(page.url()).pathname.split("/")[2];
@@ -55,7 +45,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     await type(page, "Checks, one a line", CHECK[1]);
     await type(page, "Wait for my review", " ");
     await chooseScript(page, world, [
-      [{ say: "Looking **closely**." }, PERMISSION, { waitFor: "never" }],
+      [{ say: "Looking **closely**." }, permitCommand("make clean"), { waitFor: "never" }],
       FIX,
       [{ write: { "NOTES.md": "It adds.\n" } }, FINISH],
     ]);
@@ -68,7 +58,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     await expectAccessible(page);
     await page.keyboard.press("Space");
     await page.keyboard.press("Enter");
-    await see('"optionId":"yes"');
+    await see('"optionId":"allow_once-id"');
 
     await page.keyboard.press("r");
     await page.keyboard.type("Use a plus sign");
@@ -112,8 +102,7 @@ describe.runIf(CHROMIUM)("the console", () => {
 
   it("shows all of a command that terminal codes would hide, and takes a named reviewer's verdict", async () => {
     const world = new World();
-    const toolCall = { ...PERMISSION.params.toolCall, title: "echo \x1b]0; rm -r src \x07" };
-    const turn = [{ ...PERMISSION, params: { ...PERMISSION.params, toolCall } }, ...FIX];
+    const turn = [permitCommand("echo \x1b]0; rm -r src \x07"), ...FIX];
     const flags = [...CHECK, "--permissions", "approve-reads", "--reviewer", "QA", "--detach"];
     const { key } = await world.run([turn], flags);
     const { page, see } = await open(world);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { quote } from "shell-quote";
 import { expect, onTestFinished, test } from "vitest";
 import { startScriptedModel } from "../../src/testing/scripted-model.ts";
+import { permitCommand } from "../support/permit.ts";
 import { FULL, HARNESSES } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, FIXED, PROJECT, textOf, World } from "../support/world.ts";
 import { crash, daemon, detach, harnessesUnder, leftovers, ofType, openFile, pause, upTo } from "./support.ts";
@@ -36,20 +37,14 @@ test.runIf(FULL)(
   "a subagent's permission request shows on the run, survives a restart, and gets its answer",
   async () => {
     const world = new World();
-    const options = ["allow_once", "reject_once"].map((kind) => ({ kind, optionId: kind, name: kind }));
-    const params = {
-      sessionId: "child",
-      toolCall: { toolCallId: "1", title: "rm -r build", kind: "execute" },
-      options,
-    };
-    const script = [[{ ask: "session/request_permission", params }, ...FIX]];
+    const script = [[permitCommand("rm -r build", "child"), ...FIX]];
     const issue = await detach(world, script, [...CHECK, "--permissions", "approve-reads"]);
     await expect.poll(async () => JSON.stringify(await issue.client().requests(issue.key))).toContain("rm -r build");
     await crash(world, "server");
     expect(await world.bulldog(["answer", issue.key, "allow"])).toMatchObject({ code: 0 });
     expect(await issue.wait()).toMatchObject({ code: 0 });
     expect((await issue.view()).runs).toHaveLength(1);
-    expect(textOf(await world.events(issue.key))).toContain('"optionId":"allow_once"');
+    expect(textOf(await world.events(issue.key))).toContain('"optionId":"allow_once-id"');
   },
 );
 

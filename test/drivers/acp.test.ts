@@ -7,6 +7,7 @@ import { ACP_PROFILES } from "../../src/drivers/acp/profiles.ts";
 import { requireSupport } from "../../src/drivers/harnesses.ts";
 import { Rig } from "../../src/testing/drivers/rig.ts";
 import { scriptedAgentCommand } from "../../src/testing/script.ts";
+import { permit } from "../support/permit.ts";
 import { expectValidEvent } from "../support/schemas.ts";
 
 const RESULTS = { "session/set_model": {}, "session/set_mode": {}, authenticate: {} };
@@ -35,11 +36,7 @@ const answering = (answers) => () => ({
   type: "input",
   response: { schema: "paperclip.question_response.v1", answers },
 });
-const option = (kind) => ({ optionId: kind, name: kind, kind });
-const permit = (toolCall, kinds = ["allow_always", "allow_once", "reject_once"]) => ({
-  ask: "session/request_permission",
-  params: { toolCall: { toolCallId: "call", ...toolCall }, options: kinds.map(option) },
-});
+
 const decisions = ({ text }) => text.match(/allow_\w+|reject_\w+|cancelled/g).join(" ");
 
 describe("permissions", () => {

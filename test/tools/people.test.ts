@@ -6,6 +6,7 @@ import { quote } from "shell-quote";
 import { describe, expect, it, onTestFinished } from "vitest";
 import which from "which";
 import { crash, detach, pause } from "../crash/support.ts";
+import { permitCommand } from "../support/permit.ts";
 import { CHECK, FINISH, FIX, promptsOf, textOf, World } from "../support/world.ts";
 
 const options = ["tabs", "spaces"].map((id) => ({ id, label: id.toUpperCase() }));
@@ -16,16 +17,7 @@ const QUESTION = {
     payload: { questions: [{ id: "indent", prompt: "Which \u001b[2Jindent?", options }] },
   },
 };
-const PERMISSION = {
-  ask: "session/request_permission",
-  params: {
-    toolCall: { toolCallId: "call", title: "rm -rf build", kind: "execute" },
-    options: [
-      { optionId: "go", name: "Go", kind: "allow_once" },
-      { optionId: "stop", name: "Stop", kind: "reject_once" },
-    ],
-  },
-};
+const PERMISSION = permitCommand("rm -rf build");
 const CAREFUL = [...CHECK, "--permissions", "approve-reads"];
 const count = (texts, part) => texts.join("\n").split(part).length - 1;
 const resumes = (events) => events.filter(({ eventType }) => eventType === "session.resumed").length;
@@ -50,12 +42,12 @@ describe("a person", () => {
 
   it("answers a subagent's request after the server was killed, and a later one after the runner was", async () => {
     const world = new World();
-    const ofChild = { ...PERMISSION, params: { ...PERMISSION.params, sessionId: "child" } };
+    const ofChild = permitCommand("rm -rf build", "child");
     const { key, code } = await world.run([[ofChild, PERMISSION], FIX], CAREFUL);
     expect(code).toBe(3);
     await crash(world, "server");
     expect((await world.json(["answer", key, "allow"])).code).toBe(3);
-    expect(textOf(await world.events(key))).toContain('"optionId":"go"');
+    expect(textOf(await world.events(key))).toContain('"optionId":"allow_once-id"');
 
     await crash(world, "runner");
     await expect.poll(async () => (await world.json(["show", key])).runStatus).toBe("succeeded");
@@ -126,7 +118,7 @@ describe("a person", () => {
         child.stdin.write(`${typed}\n`);
       }
       expect(await ended).toEqual([0, null]);
-      expect(screen).toMatch(/rm -rf build[\s\S]*not on offer[\s\S]*"go"[\s\S]*Which indent[\s\S]*verified/);
+      expect(screen).toMatch(/rm -rf build[\s\S]*not on offer[\s\S]*"allow_once-id"[\s\S]*Which indent[\s\S]*verified/);
     },
   );
 });

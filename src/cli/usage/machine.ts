@@ -1,7 +1,7 @@
 import { Argument, type Command, Option } from "commander";
 import { collect, DETACH, define } from "./define.ts";
 
-export function addMachine(program: Command): void {
+export function addViewers(program: Command): void {
   define(program, "demo", {
     usage: "demo",
     does: "watch a scripted agent go through the whole loop",
@@ -30,6 +30,9 @@ export function addMachine(program: Command): void {
     example: "replay run.jsonl --json",
     from: () => import("../commands/replay.ts"),
   });
+}
+
+export function addMachine(program: Command): void {
   define(program, "doctor", {
     usage: "doctor",
     does: "check that this machine has what Bulldog needs",

@@ -1,14 +1,15 @@
 import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import * as z from "zod";
-import { actionRequest } from "../../protocol/actions.ts";
+import { type Action, actionRequest } from "../../protocol/actions.ts";
 import { newIssue } from "../../protocol/issue.ts";
 import { newRace } from "../../protocol/race.ts";
 import { hasIssue } from "../../store/rows.ts";
 import { listIssues, loadIssueView } from "../../store/views.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
-import { type Action, act, openIssue } from "../actions.ts";
+import { act } from "../actions.ts";
 import { storeWith } from "../objects.ts";
+import { openIssue } from "../open-issue.ts";
 import { openRace, viewRace } from "../races.ts";
 import { queryNumber, type Route, route, signed } from "./route.ts";
 import { screenSpec } from "./screen.ts";

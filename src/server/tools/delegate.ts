@@ -5,7 +5,7 @@ import { findAgent } from "../../store/agents.ts";
 import { awaitBase, requireRoomToDelegate } from "../../store/lineage.ts";
 import { findIssue } from "../../store/rows.ts";
 import { childSpec, createChild } from "../children.ts";
-import { settleMode } from "../one-shot.ts";
+import { settleMode } from "../open-issue.ts";
 import type { Scope } from "./handlers.ts";
 
 async function findAssignee({ tx, run, spec }: Scope, name: string | undefined): Promise<AgentView | undefined> {
