@@ -88,8 +88,16 @@ function Sidebar({ waiting, show }: { waiting: number; show(overlay: Overlay): v
   );
 }
 
-export function App(): ReactNode {
+/** A hidden tab holds no stream, and a server with no client stops. */
+function useKeepAwake(): void {
   const client = useClient();
+  useEffect(() => {
+    const timer = setInterval(() => client.status().catch(() => {}), KEEP_AWAKE_MS);
+    return () => clearInterval(timer);
+  }, [client]);
+}
+
+export function App(): ReactNode {
   const { issues, connection, error } = useIssues();
   const [path, go] = useLocation();
   const [overlay, show] = useState<Overlay>();
@@ -101,11 +109,7 @@ export function App(): ReactNode {
     o: () => go("/operations"),
     "?": () => show("keys"),
   });
-  // A hidden tab holds no stream, and a server with no client stops.
-  useEffect(() => {
-    const timer = setInterval(() => client.status().catch(() => {}), KEEP_AWAKE_MS);
-    return () => clearInterval(timer);
-  }, [client]);
+  useKeepAwake();
   if ((error as BulldogError | undefined)?.code === "unauthorized") return <SignedOut />;
   return (
     <div className="app">

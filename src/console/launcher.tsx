@@ -80,6 +80,11 @@ function Work({ cwd }: { cwd: string }): ReactNode {
   );
 }
 
+function toRequest(form: HTMLFormElement, task: string): LaunchRequest {
+  const { checks, review, ...fields } = Object.fromEntries(new FormData(form)) as Fields;
+  return { ...fields, task, checks: checks?.split("\n"), review: Boolean(review) };
+}
+
 /** The form for a new issue, and the shorter one for a chat. */
 export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose(): void }): ReactNode {
   const [, go] = useLocation();
@@ -92,11 +97,10 @@ export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose():
   const onSubmit = (event: SubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     if (!session) return;
-    const { checks, review, ...fields } = Object.fromEntries(new FormData(event.currentTarget)) as Fields;
-    const request: LaunchRequest = { ...fields, task, checks: checks?.split("\n"), review: Boolean(review) };
+    const request = toRequest(event.currentTarget, task);
     action.run(async (client) => {
       const { key, notes } = await client.launch(request);
-      localStorage.setItem(KEY, JSON.stringify(fields, REMEMBERED));
+      localStorage.setItem(KEY, JSON.stringify(request, REMEMBERED));
       setTask("");
       onClose();
       go(`/issues/${key}`, { state: { notes } });

@@ -102,6 +102,16 @@ function showProgress(done: Trial[], total: number): void {
   else if (last && last.outcome !== "missing") progress(`${bar}  ${titleOf(last)}: ${last.outcome}`);
 }
 
+function deliverReport(report: Report, folder: string, options: CommonOptions): void {
+  mkdirSync(folder, { recursive: true });
+  for (const [type, render] of Object.entries(FORMATS)) writeFileSync(join(folder, `report.${type}`), render(report));
+  const failures = report.trials.filter((trial) => !hasPassed(trial) && trial.outcome !== "missing");
+  const why = table(
+    failures.slice(0, 20).map((trial) => [trial.key ?? "", titleOf(trial), trial.outcome, headline(trial.reason, 160)]),
+  );
+  print(options, report, [table(scoreRows(report)), LEGEND, why].filter(Boolean).join("\n\n"));
+}
+
 export async function evaluate(
   name: string,
   options: CommonOptions & { out?: string; fresh?: boolean },
@@ -152,13 +162,7 @@ export async function evaluate(
   const { trials, isFinished, halt } = await campaign.run();
   const report: Report = { suite: basename(file), isFinished, agents: score(trials), trials };
   const folder = out || campaign.folder;
-  mkdirSync(folder, { recursive: true });
-  for (const [type, render] of Object.entries(FORMATS)) writeFileSync(join(folder, `report.${type}`), render(report));
-  const failures = trials.filter((trial) => !hasPassed(trial) && trial.outcome !== "missing");
-  const why = table(
-    failures.slice(0, 20).map((trial) => [trial.key ?? "", titleOf(trial), trial.outcome, headline(trial.reason, 160)]),
-  );
-  print(options, report, [table(scoreRows(report)), LEGEND, why].filter(Boolean).join("\n\n"));
+  deliverReport(report, folder, options);
   if (!isFinished)
     progress(
       `${halt ?? "Some trials broke. Mend the cause."}\nWhat did not run counts as failed. The same command then goes on from here.`,

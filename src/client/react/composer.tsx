@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { type ComponentProps, type KeyboardEvent, type ReactNode, useState } from "react";
 import type { MessageView } from "../../protocol/people.ts";
 import { headline } from "../../protocol/text.ts";
 import type { IssueView } from "../../protocol/views.ts";
@@ -28,6 +28,10 @@ export interface ComposerProps {
   /** Those that the agent has not yet been given are listed. */
   messages?: MessageView[];
 }
+
+const Control = (props: ComponentProps<"button">): ReactNode => (
+  <button type="button" className="bd-button" {...props} />
+);
 
 /** Sends a person's words to the agent, whatever state the issue is in. Enter sends; Shift+Enter breaks the line. */
 export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
@@ -65,31 +69,25 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
         </p>
         {isRunning && (
           <>
-            <button
-              type="button"
-              className="bd-button"
+            <Control
               title="Stop this run and keep its work"
               onClick={() => action.run((client) => client.act(id, "cancel", { scope: "run" }))}
             >
               {path?.kind === "running" && path.cancelling ? "Stopping…" : "Stop"}
-            </button>
-            <button
-              type="button"
-              className="bd-button"
+            </Control>
+            <Control
               title="End the turn now, and start the next with your message"
               onClick={() => submit((client) => client.interrupt(id, { text: text || undefined }))}
             >
               Interrupt
-            </button>
-            <button
-              type="button"
-              className="bd-button"
+            </Control>
+            <Control
               title="Hold your message until the turn ends"
               disabled={!text}
               onClick={() => submit((client) => client.say(id, { text, queue: true }))}
             >
               Queue
-            </button>
+            </Control>
           </>
         )}
         <button type="button" className="bd-button bd-primary" disabled={!text} onClick={send}>

@@ -1,4 +1,4 @@
-import { useVirtualizer } from "@tanstack/react-virtual";
+import { useVirtualizer, type Virtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, Braces } from "lucide-react";
 import {
   type ReactNode,
@@ -49,13 +49,10 @@ function useEarlierRows(scroller: RefObject<HTMLElement | null>, loadEarlier: Th
   });
 }
 
-/** The rows of a thread. It draws only those in view, follows the end, and loads earlier ones at the top. */
-export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
-  const { rows, issue, notes, loadEarlier } = thread;
-  const scroller = useRef<HTMLDivElement>(null);
-  const [isAtEnd, setAtEnd] = useState(true);
+/** The opening, and then each row. */
+function useRowList(rows: Row[], scroller: RefObject<HTMLDivElement | null>): Virtualizer<HTMLDivElement, Element> {
   const getItemKey = useCallback((index: number) => rows[index - 1]?.key ?? "opening", [rows]);
-  const list = useVirtualizer({
+  return useVirtualizer({
     count: rows.length + 1,
     getScrollElement: () => scroller.current,
     getItemKey,
@@ -71,7 +68,15 @@ export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
     scrollEndThreshold: NEAR_END_PX,
     useFlushSync: false,
   });
-  const items = list.getVirtualItems();
+}
+
+/** The rows of a thread. It draws only those in view, follows the end, and loads earlier ones at the top. */
+export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
+  const { rows, issue, notes, loadEarlier } = thread;
+  const scroller = useRef<HTMLDivElement>(null);
+  const [isAtEnd, setAtEnd] = useState(true);
+  const list = useRowList(rows, scroller);
+
   const hasRows = rows.length > 0;
   // The view shrinks when a card appears below it, which must not take it off the end.
   useLayoutEffect(() => {
@@ -89,7 +94,7 @@ export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
         }
       >
         <div className="bd-rows" style={{ height: list.getTotalSize() }}>
-          {items.map(({ key, index, start }) => {
+          {list.getVirtualItems().map(({ key, index, start }) => {
             const row = rows[index - 1];
             return (
               <div

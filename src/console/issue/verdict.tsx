@@ -2,6 +2,7 @@
 import type { ReactNode } from "react";
 import type { IssueView, Verdict as VerdictView } from "../../client/index.ts";
 import { CheckOutput, plain } from "../../client/react/index.ts";
+import type { Proof } from "../../protocol/proof.ts";
 import { clip, count, nameSome } from "../../protocol/text.ts";
 import { sandboxOf } from "../../protocol/views.ts";
 import { describeDecision, spaced } from "../../protocol/wording.ts";
@@ -98,10 +99,26 @@ function Recovery({ finalization }: Pick<IssueView, "finalization">): ReactNode 
   );
 }
 
+function Changes({ proof }: { proof: Proof }): ReactNode {
+  const paths = (list: string[]): string => plain(nameSome(list, 50));
+  return (
+    <section>
+      <h2>Changes</h2>
+      <Facts
+        facts={[
+          [count(proof.changeCount, "file"), paths(proof.changes.map(({ path }) => path)) || "none"],
+          ["Protected", paths(proof.protectedPaths) || "none touched"],
+          ["Left out", paths(proof.ignoredPaths)],
+        ]}
+      />
+    </section>
+  );
+}
+
 export function Verdict({ issue }: { issue: IssueView }): ReactNode {
   const { verdict, summary } = issue;
   const proof = proofOf(issue);
-  const paths = (list: string[]): string => plain(nameSome(list, 50));
+
   return (
     <>
       <Facts className="facts across card" facts={fourFacts(issue)} />
@@ -141,18 +158,7 @@ export function Verdict({ issue }: { issue: IssueView }): ReactNode {
           ))}
         </section>
       )}
-      {proof && (
-        <section>
-          <h2>Changes</h2>
-          <Facts
-            facts={[
-              [count(proof.changeCount, "file"), paths(proof.changes.map(({ path }) => path)) || "none"],
-              ["Protected", paths(proof.protectedPaths) || "none touched"],
-              ["Left out", paths(proof.ignoredPaths)],
-            ]}
-          />
-        </section>
-      )}
+      {proof && <Changes proof={proof} />}
       <section>
         <h2>Who acts next</h2>
         <NextStep issue={issue} isAlways />
