@@ -8,7 +8,7 @@ import { createProgram } from "./program.ts";
 // A reader that went away, or a closed terminal, ends this command and never the work.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => process.exit());
 
-const program = createProgram();
+const program = createProgram(process.argv[2]);
 
 /** Commander names the cause of bad usage, and never the next step. */
 function describeUsage({ code, message }: CommanderError): string {

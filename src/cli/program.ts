@@ -33,26 +33,34 @@ function groupCommands(program: Command): void {
   (program.commands as Command[]).splice(0, Infinity, ...new Set([...listed, ...program.commands]));
 }
 
-export function createProgram(): Command {
+const SECTIONS = [
+  addReading,
+  addRun,
+  addActions,
+  addPeople,
+  addAuthority,
+  addSpend,
+  addEvals,
+  addSignals,
+  addEnvironments,
+  addAgentCore,
+  addTeam,
+  addAccess,
+  addViewers,
+  addMachine,
+];
+
+/** With the name of the command that is `wanted`, the sections after its own are left out, which saves their time. */
+export function createProgram(wanted?: string): Command {
   const program = new Command("bulldog")
     .description("Run coding agents unattended, and prove their work with your own checks.")
     .version(VERSION)
     .exitOverride()
     .configureOutput({ outputError: () => {} });
-  addRun(program);
-  addEvals(program);
-  addReading(program);
-  addActions(program);
-  addPeople(program);
-  addAuthority(program);
-  addSpend(program);
-  addSignals(program);
-  addEnvironments(program);
-  addAgentCore(program);
-  addViewers(program);
-  addMachine(program);
-  addTeam(program);
-  addAccess(program);
+  for (const add of SECTIONS) {
+    add(program);
+    if (program.commands.some((each) => each.name() === wanted)) break;
+  }
   groupCommands(program);
   return program
     .commandsGroup("This machine:")

@@ -25,6 +25,8 @@ export function startDaemon(home: Home, name: DaemonName, env: Record<string, st
     env: {
       ...pickVariables(process.env, ["PATH", "HOME", "XDG_CONFIG_HOME", "BULLDOG_LINK_URL"]),
       BULLDOG_HOME: home.root,
+      // Or glibc keeps a pool of freed memory for each thread.
+      MALLOC_ARENA_MAX: "1",
       ...env,
     },
     stdio: ["ignore", output, output],

@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
-const manifest = createRequire(import.meta.url).resolve("bulldog-runner/package.json");
-
-export const PACKAGE_ROOT: string = dirname(manifest);
-export const VERSION: string = JSON.parse(readFileSync(manifest, "utf8")).version;
+/** This file is either in a bundle or, under test, in the source. */
+export const PACKAGE_ROOT: string = fileURLToPath(import.meta.url).replace(/\/(dist|src\/host)\/[^/]+$/, "");
+export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8")).version;
 
 /** The usual case comes first, as collation takes several milliseconds to load. */
 export const isOlder = (version: string, than: string = VERSION): boolean =>

@@ -1,9 +1,7 @@
-// Which of the invoking shell's variables reach an agent or a check, and which of their values are secret.
+// Which of the invoking shell's variables reach an agent or a check.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { IssueSpec, Variables } from "../protocol/issue.ts";
-import { serverSecrets } from "../protocol/server-secrets.ts";
-import { Redactor } from "./redact.ts";
+import type { Variables } from "../protocol/issue.ts";
 
 /** Version managers find their toolchains under HOME unless told, and an agent has a HOME of its own. */
 const TOOLCHAIN_FOLDERS = {
@@ -15,7 +13,7 @@ const TOOLCHAIN_FOLDERS = {
   MISE_DATA_DIR: ".local/share/mise",
 };
 
-const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+export const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
 
 /** What programs need in order to find their toolchains and the network. HOME only tells the sandbox what to hide. */
 export const AMBIENT_VARIABLES: readonly string[] = [
@@ -31,22 +29,4 @@ export function pickVariables(source: Record<string, string | undefined>, names:
 export function toolchainVariables(userHome: string): Variables {
   const folders = Object.entries(TOOLCHAIN_FOLDERS).map(([name, folder]) => [name, join(userHome, folder)] as const);
   return Object.fromEntries(folders.filter(([, folder]) => existsSync(folder)));
-}
-
-/** Knows an issue's secrets: what `--secret` and its MCP servers name, the provider's key, and a proxy's password. */
-export function redactorFor(
-  spec: Pick<IssueSpec, "env" | "secrets"> & Partial<Pick<IssueSpec, "agent" | "fallback">>,
-  variables: Variables,
-): Redactor {
-  const { env, agent = {}, fallback = [] } = spec;
-  const secrets = [...spec.secrets, ...[agent, ...fallback].flatMap(serverSecrets)];
-  // A mere word, such as `ollama`, is what local servers take in place of a key.
-  const isProviderKey = (name: string, value: string): boolean =>
-    (env.includes(name) ? /API_KEY$/ : /(KEY|TOKEN)$/).test(name) && !/^[A-Za-z]{0,15}$/.test(value);
-  return new Redactor(
-    Object.entries(variables).flatMap(([name, value]) => {
-      if (PROXIES.includes(name)) return /^(?:\w+:\/\/)?([^/]*:.*)@/.exec(value)?.[1] ?? [];
-      return secrets.includes(name) || isProviderKey(name, value) ? [value] : [];
-    }),
-  );
 }

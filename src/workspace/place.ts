@@ -6,7 +6,8 @@ import type { Home } from "../host/home.ts";
 import { PACKAGE_ROOT } from "../host/install.ts";
 import type { Place } from "../host/launch.ts";
 import { isInside, realPath } from "../host/sandbox.ts";
-import { AMBIENT_VARIABLES, pickVariables, redactorFor, toolchainVariables } from "../host/variables.ts";
+import { redactorFor } from "../host/secrets.ts";
+import { AMBIENT_VARIABLES, pickVariables, toolchainVariables } from "../host/variables.ts";
 import type { IssueSpec, Variables } from "../protocol/issue.ts";
 import { Sight, userTrees } from "./sight.ts";
 

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { Activity } from "../../src/drivers/activity.ts";
 import { Tail } from "../../src/host/launch.ts";
 import { Redactor } from "../../src/host/redact.ts";
-import { redactorFor } from "../../src/host/variables.ts";
+import { redactorFor } from "../../src/host/secrets.ts";
 import { sampleSpec } from "../support/databases.ts";
 import { textOf } from "../support/world.ts";
 import { delta, toolEvent, written } from "./support.ts";

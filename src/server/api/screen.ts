@@ -1,7 +1,7 @@
 // Keeps secrets out of what people send, before any of it is stored.
 import { readState } from "../../host/home.ts";
 import { MIN_SECRET_LENGTH, Redactor } from "../../host/redact.ts";
-import { redactorFor } from "../../host/variables.ts";
+import { redactorFor } from "../../host/secrets.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../../protocol/issue.ts";
 import { findIssue } from "../../store/rows.ts";
