@@ -4,7 +4,7 @@ import { quote } from "shell-quote";
 import { makeRepository } from "../evals/project.ts";
 import { requireSandbox } from "../host/sandbox.ts";
 import { type Script, scriptedAgentCommand } from "../testing/script.ts";
-import type { RunOptions } from "./request.ts";
+import type { RunOptions } from "./request/request.ts";
 
 /** Makes a sample repository and a scripted agent in `folder`, and returns the flags that name them. */
 export async function makeSample(folder: string, files: Record<string, string>, script: Script): Promise<RunOptions> {

@@ -15,9 +15,9 @@ import { PROJECT } from "../testing/scenarios/sample.ts";
 import { removeFolder } from "../workspace/checkout.ts";
 import { EXIT } from "./exit.ts";
 import { type CommonOptions, print, table } from "./output.ts";
-import { buildRequest } from "./request.ts";
+import { buildRequest } from "./request/request.ts";
+import { placeBase } from "./request/start.ts";
 import { makeSample } from "./sample.ts";
-import { placeBase } from "./start.ts";
 
 export type ScenarioOptions = CommonOptions & { scenario?: string; list?: boolean; events?: boolean };
 

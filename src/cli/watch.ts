@@ -8,10 +8,10 @@ import { cursorAfter, type IssueView, isSettled } from "../protocol/views.ts";
 import { describeWait } from "../protocol/wording.ts";
 import { exitCodeOfIssue } from "./exit.ts";
 import { type CommonOptions, colorsFor, print, progress, writeTo } from "./output.ts";
-import { canAsk, parseAnswers, readAnswers } from "./questions.ts";
 import { isRemote } from "./remote.ts";
-import { Transcript } from "./transcript.ts";
-import { renderVerdict } from "./verdict.ts";
+import { canAsk, parseAnswers, readAnswers } from "./render/questions.ts";
+import { Transcript } from "./render/transcript.ts";
+import { renderVerdict } from "./render/verdict.ts";
 
 export interface Watch {
   after?: string;

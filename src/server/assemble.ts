@@ -3,16 +3,16 @@ import type { RequestListener, Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { VERSION } from "../host/install.ts";
 import type { ServerStatus } from "../protocol/views.ts";
-import { ensureDefaultCompany } from "../store/issues.ts";
-import { countWork } from "../store/runs.ts";
+import { ensureDefaultCompany } from "../store/issues/issues.ts";
+import { countWork } from "../store/runs/runs.ts";
 import { createApp } from "./api/app.ts";
 import type { Context } from "./context.ts";
 import { isolateFaults } from "./faults.ts";
+import { watchRunners } from "./fleet/lost-runners.ts";
+import { RunnerHub } from "./fleet/runner-hub.ts";
+import { superviseEnvironments } from "./fleet/supervisor.ts";
 import { collectHourly } from "./gc.ts";
-import { watchRunners } from "./lost-runners.ts";
-import { RunnerHub } from "./runner-hub.ts";
 import { type Fleet, Scheduler } from "./scheduler.ts";
-import { superviseEnvironments } from "./supervisor.ts";
 import { observe } from "./telemetry/observe.ts";
 
 interface Plan extends Pick<Fleet, "local"> {

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Home } from "../host/home.ts";
-import type { WorkspaceOutcome } from "../store/finalizations.ts";
+import type { WorkspaceOutcome } from "../store/decisions/finalizations.ts";
 import type { Db } from "../store/tables.ts";
 
 export type Change = "events" | "state";

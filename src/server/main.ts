@@ -4,7 +4,7 @@ import { LocalEnvironment } from "../environments/local.ts";
 import { becomeDaemon } from "../host/become-daemon.ts";
 import { Home } from "../host/home.ts";
 import { log } from "../host/log.ts";
-import { Tickets } from "./tickets.ts";
+import { Tickets } from "./fleet/tickets.ts";
 
 const IDLE_MS = Number(process.env.BULLDOG_IDLE_SECONDS ?? 900) * 1000;
 const STOP_DEADLINE_MS = 5000;

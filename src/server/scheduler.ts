@@ -1,15 +1,15 @@
 import type { LocalEnvironment } from "../environments/local.ts";
 import { log } from "../host/log.ts";
-import { awaitsRelease } from "../store/commands.ts";
-import { startNextRun } from "../store/dispatch.ts";
-import { noteDelays } from "../store/queue.ts";
-import { countWork } from "../store/runs.ts";
-import { brief } from "./brief.ts";
+import { startNextRun } from "../store/dispatch/dispatch.ts";
+import { noteDelays } from "../store/dispatch/queue.ts";
+import { awaitsRelease } from "../store/runs/commands.ts";
+import { countWork } from "../store/runs/runs.ts";
 import type { Context } from "./context.ts";
+import type { RunnerHub } from "./fleet/runner-hub.ts";
+import type { Tickets } from "./fleet/tickets.ts";
 import { Reconciler } from "./reconciler.ts";
-import type { RunnerHub } from "./runner-hub.ts";
-import type { Tickets } from "./tickets.ts";
-import { Warden } from "./warden.ts";
+import { brief } from "./runs/brief.ts";
+import { Warden } from "./runs/warden.ts";
 
 const SWEEP_MS = 250;
 

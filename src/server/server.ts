@@ -4,11 +4,11 @@ import type { AddressInfo } from "node:net";
 import { announceDaemon, lastDaemon } from "../host/daemon.ts";
 import { type Home, readIfPresent, writePrivate } from "../host/home.ts";
 import { openSqlite } from "../host/sqlite.ts";
+import { newSecret } from "../store/company/tokens.ts";
 import { openDatabase } from "../store/database.ts";
-import { newSecret } from "../store/tokens.ts";
 import { assemble } from "./assemble.ts";
 import { Changes } from "./context.ts";
-import { keepRunner } from "./keeper.ts";
+import { keepRunner } from "./fleet/keeper.ts";
 import type { Fleet } from "./scheduler.ts";
 import { holdForLocal } from "./tenure.ts";
 

@@ -6,12 +6,12 @@ import type { Home } from "../host/home.ts";
 import { withProbes } from "../host/probes.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import { openTeamDatabase } from "../store/database.ts";
-import { appliedMigrations } from "../store/migrate.ts";
+import { appliedMigrations } from "../store/schema/migrate.ts";
 import type { Db } from "../store/tables.ts";
 import { assemble } from "./assemble.ts";
 import { Changes } from "./context.ts";
+import { Relay } from "./fleet/relay.ts";
 import { createListener, type Exposure, listenOn } from "./listen.ts";
-import { Relay } from "./relay.ts";
 import { holdForTeam } from "./tenure.ts";
 
 const CHECK_MS = 1000;

@@ -1,7 +1,7 @@
 // A database serves a team or a local server, and never both: a local server would run every company's issues as
 // its own user. One variable names the database for both, so a forgotten BULLDOG_URL is enough to start the wrong one.
 import { BulldogError } from "../protocol/errors.ts";
-import { claim, release } from "../store/claims.ts";
+import { claim, release } from "../store/fleet/claims.ts";
 import type { Db } from "../store/tables.ts";
 
 const NAME = "database";

@@ -5,9 +5,9 @@ import type { IncomingMessage } from "node:http";
 import { VERSION } from "../host/install.ts";
 import { log } from "../host/log.ts";
 import { toFailure } from "../protocol/errors.ts";
-import { ensureDefaultCompany } from "../store/issues.ts";
+import { ensureDefaultCompany } from "../store/issues/issues.ts";
+import { type Delivery, leaseDelivery, settleDelivery, type Webhook } from "../store/people/webhooks.ts";
 import { fromNow } from "../store/tables.ts";
-import { type Delivery, leaseDelivery, settleDelivery, type Webhook } from "../store/webhooks.ts";
 import type { Context } from "./context.ts";
 
 const SECRET_PREFIX = "whsec_";

@@ -3,10 +3,10 @@ import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
 import { nameSome } from "../protocol/text.ts";
-import { ensureAgent } from "./agents.ts";
-import { revokeLease } from "./runners.ts";
+import { ensureAgent } from "./company/agents.ts";
+import { findCompany } from "./company/tokens.ts";
+import { revokeLease } from "./fleet/runners.ts";
 import type { Db, Row } from "./tables.ts";
-import { findCompany } from "./tokens.ts";
 
 const BATCH_CHARACTERS = 2_000_000;
 

@@ -2,7 +2,7 @@ import { type Dialect, Kysely, PostgresDialect, SqliteDialect } from "kysely";
 import type { ClientBase } from "pg";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
-import { migrate } from "./migrate.ts";
+import { migrate } from "./schema/migrate.ts";
 import type { Db, Tables } from "./tables.ts";
 
 export type DatabaseSource = { sqlite: SqliteConnection } | { url: string };

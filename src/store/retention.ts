@@ -1,5 +1,5 @@
-import { appendControlEvents } from "./allocator.ts";
 import { lockRun } from "./rows.ts";
+import { appendControlEvents } from "./runs/allocator.ts";
 import { type Db, now, type Row } from "./tables.ts";
 
 const RUNS_PER_PAGE = 200;

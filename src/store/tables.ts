@@ -7,13 +7,13 @@ import type { IssueStatus } from "../protocol/issue.ts";
 import type { CommandType } from "../protocol/prp/command.ts";
 import type { RunState } from "../protocol/prp/result.ts";
 import type { DelayCode, RuntimeMode } from "../protocol/spend.ts";
-import type { AccessTables } from "./access-tables.ts";
-import type { AuthorityTables, Owned } from "./authority-tables.ts";
-import type { FleetTables } from "./fleet-tables.ts";
-import type { RemoteTables } from "./remote-tables.ts";
-import type { SpendTables } from "./spend-tables.ts";
-import type { ToolTables } from "./tool-tables.ts";
-import type { WebhookTables } from "./webhook-tables.ts";
+import type { AccessTables } from "./schema/access-tables.ts";
+import type { AuthorityTables, Owned } from "./schema/authority-tables.ts";
+import type { FleetTables } from "./schema/fleet-tables.ts";
+import type { RemoteTables } from "./schema/remote-tables.ts";
+import type { SpendTables } from "./schema/spend-tables.ts";
+import type { ToolTables } from "./schema/tool-tables.ts";
+import type { WebhookTables } from "./schema/webhook-tables.ts";
 
 export interface Tables
   extends FleetTables,

@@ -1,10 +1,10 @@
 // Takes an issue with a damaged row out of the way of the others.
 import { BOARD } from "../protocol/contract.ts";
-import { latestContract } from "./contracts.ts";
-import { requestStop } from "./live-runs.ts";
+import { latestContract } from "./issues/contracts.ts";
+import { closePaths, openWait, queuedWake } from "./issues/waits.ts";
 import { lockIssue, ownerOf } from "./rows.ts";
+import { requestStop } from "./runs/live-runs.ts";
 import type { Db, Row } from "./tables.ts";
-import { closePaths, openWait, queuedWake } from "./waits.ts";
 
 /** The first JSON column that does not parse, among the rows that starting or watching a run reads. */
 async function findDamage(db: Db, issue: Row<"issues">): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { createApp } from "../../src/server/api/app.ts";
-import { countWork } from "../../src/store/runs.ts";
-import { createToken } from "../../src/store/tokens.ts";
+import { createToken } from "../../src/store/company/tokens.ts";
+import { countWork } from "../../src/store/runs/runs.ts";
 import { sampleSpec } from "../support/databases.ts";
 import { asks, proofOf, reportOf } from "../support/desk.ts";
 

@@ -1,11 +1,11 @@
 // Turns a fixture's `given` into real rows and calls. A scene returns the issue, and the step that is under test.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { addDependencies } from "../../src/store/dependencies.ts";
-import { leaseFinalization } from "../../src/store/finalizations.ts";
-import { writeDocument } from "../../src/store/notes.ts";
+import { leaseFinalization } from "../../src/store/decisions/finalizations.ts";
+import { addDependencies } from "../../src/store/issues/dependencies.ts";
+import { writeDocument } from "../../src/store/issues/notes.ts";
+import { closePaths, openWait } from "../../src/store/issues/waits.ts";
 import { ownedBy } from "../../src/store/rows.ts";
-import { closePaths, openWait } from "../../src/store/waits.ts";
 import { asks, completionOf, HOUR, proofOf, reportOf } from "../support/desk.ts";
 
 const ONE_SHOT = { agent: { harness: "process", command: ["true"] } };

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { createApp } from "../../src/server/api/app.ts";
+import { createCompany } from "../../src/store/company/tokens.ts";
+import { addWorkProduct } from "../../src/store/issues/work-products.ts";
 import { ownedBy } from "../../src/store/rows.ts";
-import { createCompany } from "../../src/store/tokens.ts";
-import { addWorkProduct } from "../../src/store/work-products.ts";
 import { ENGINES } from "../support/databases.ts";
 import { asks, completionOf, Desk, HOUR, proofOf, reportOf } from "../support/desk.ts";
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { renderMarkdown } from "../../src/cli/markdown.ts";
+import { renderMarkdown } from "../../src/cli/render/markdown.ts";
 import { Desk, proofOf, receipt, reportOf } from "../support/desk.ts";
 
 const HOSTILE = [

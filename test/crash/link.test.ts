@@ -4,10 +4,10 @@ import { WebSocketServer } from "ws";
 import { createLinkPort } from "../../src/runner/link-port.ts";
 import { Runner } from "../../src/runner/runner.ts";
 import { Changes } from "../../src/server/context.ts";
-import { RunnerHub } from "../../src/server/runner-hub.ts";
-import { Tickets } from "../../src/server/tickets.ts";
-import { queueCommand } from "../../src/store/commands.ts";
-import { readEvents } from "../../src/store/events.ts";
+import { RunnerHub } from "../../src/server/fleet/runner-hub.ts";
+import { Tickets } from "../../src/server/fleet/tickets.ts";
+import { queueCommand } from "../../src/store/runs/commands.ts";
+import { readEvents } from "../../src/store/runs/events.ts";
 import { ENGINES, emptyDatabase, openedRun } from "../support/databases.ts";
 import { dial, listen, scratchOutbox } from "../support/link.ts";
 

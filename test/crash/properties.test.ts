@@ -5,7 +5,7 @@ import { readLines } from "../../src/host/lines.ts";
 import { canonicalJson } from "../../src/protocol/canonical.ts";
 import { stampEvent } from "../../src/protocol/draft.ts";
 import { SessionReducer } from "../../src/protocol/reducer.ts";
-import { MAX_HANDOFF_BYTES, renderHandoff } from "../../src/server/handoff.ts";
+import { MAX_HANDOFF_BYTES, renderHandoff } from "../../src/server/runs/handoff.ts";
 
 const holds = (...parts) => fc.assert(fc.asyncProperty(...parts), { seed: 1, numRuns: 100 });
 

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Changes } from "../../src/server/context.ts";
-import { Relay } from "../../src/server/relay.ts";
+import { Relay } from "../../src/server/fleet/relay.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { emptyPostgres } from "../support/databases.ts";
 import { FULL, POSTGRES } from "../support/suites.ts";

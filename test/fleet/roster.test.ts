@@ -2,17 +2,17 @@
 import { describe, expect, test } from "vitest";
 import { buildContract } from "../../src/authority/contract.ts";
 import { labelsFor } from "../../src/protocol/place.ts";
-import { act } from "../../src/server/actions.ts";
 import { Changes } from "../../src/server/context.ts";
-import { endLostRuns } from "../../src/server/lost-runners.ts";
-import { claim, release } from "../../src/store/claims.ts";
-import { startNextRun } from "../../src/store/dispatch.ts";
-import { createIssue, ensureDefaultCompany } from "../../src/store/issues.ts";
-import { noteDelays } from "../../src/store/queue.ts";
-import { grantLease, issueTicket, openLink, redeemTicket } from "../../src/store/runners.ts";
-import { unfinishedRuns } from "../../src/store/runs.ts";
+import { endLostRuns } from "../../src/server/fleet/lost-runners.ts";
+import { act } from "../../src/server/people/actions.ts";
+import { createCompany, hashSecret } from "../../src/store/company/tokens.ts";
+import { startNextRun } from "../../src/store/dispatch/dispatch.ts";
+import { noteDelays } from "../../src/store/dispatch/queue.ts";
+import { claim, release } from "../../src/store/fleet/claims.ts";
+import { grantLease, issueTicket, openLink, redeemTicket } from "../../src/store/fleet/runners.ts";
+import { createIssue, ensureDefaultCompany } from "../../src/store/issues/issues.ts";
+import { unfinishedRuns } from "../../src/store/runs/runs.ts";
 import { fromNow } from "../../src/store/tables.ts";
-import { createCompany, hashSecret } from "../../src/store/tokens.ts";
 import { ENGINES, emptyDatabase, sampleSpec } from "../support/databases.ts";
 
 async function open(engine) {

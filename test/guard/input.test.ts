@@ -11,7 +11,7 @@ import { readLines } from "../../src/host/lines.ts";
 import { rateLimit } from "../../src/host/rate.ts";
 import { canonicalJson } from "../../src/protocol/canonical.ts";
 import { createApp } from "../../src/server/api/app.ts";
-import { mayGoOn, readEvents, readEventsUpTo } from "../../src/store/events.ts";
+import { mayGoOn, readEvents, readEventsUpTo } from "../../src/store/runs/events.ts";
 import { ENGINES, emptyDatabase, emptyPostgres, openedRun } from "../support/databases.ts";
 import { FINISH, FIXED, textOf, World } from "../support/world.ts";
 import { delta, rawAgent, toolEvent, written } from "./support.ts";

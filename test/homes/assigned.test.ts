@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, it } from "vitest";
-import { assign } from "../../src/cli/assign.ts";
+import { assign } from "../../src/cli/request/assign.ts";
 import { Home } from "../../src/host/home.ts";
 import { equip } from "../../src/runner/assigned/equip.ts";
 import { SANDBOX } from "../support/suites.ts";

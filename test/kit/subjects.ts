@@ -3,12 +3,12 @@
 import { createServer } from "node:http";
 import { expect } from "vitest";
 import { createLinkPort } from "../../src/runner/link-port.ts";
-import { RunnerHub } from "../../src/server/runner-hub.ts";
-import { Tickets } from "../../src/server/tickets.ts";
-import { appendControlEvents } from "../../src/store/allocator.ts";
-import { readEvents } from "../../src/store/events.ts";
-import { createStorePort } from "../../src/store/port.ts";
-import { identityOf } from "../../src/store/runs.ts";
+import { RunnerHub } from "../../src/server/fleet/runner-hub.ts";
+import { Tickets } from "../../src/server/fleet/tickets.ts";
+import { appendControlEvents } from "../../src/store/runs/allocator.ts";
+import { readEvents } from "../../src/store/runs/events.ts";
+import { createStorePort } from "../../src/store/runs/port.ts";
+import { identityOf } from "../../src/store/runs/runs.ts";
 import { createMemoryControlPlane } from "../../src/testing/index.ts";
 import { Desk } from "../support/desk.ts";
 import { dial, listen } from "../support/link.ts";

@@ -3,8 +3,8 @@ import Ajv from "ajv";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import * as z from "zod";
-import { config } from "../../src/cli/config.ts";
-import { parseJsonFile } from "../../src/cli/json-file.ts";
+import { config } from "../../src/cli/request/config.ts";
+import { parseJsonFile } from "../../src/cli/request/json-file.ts";
 import { parseSuite, suiteSchema } from "../../src/evals/suite.ts";
 import { blocksOf, read } from "./support.ts";
 

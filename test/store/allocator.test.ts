@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { appendEvents } from "../../src/store/allocator.ts";
-import { readEvents } from "../../src/store/events.ts";
-import { createStorePort } from "../../src/store/port.ts";
+import { appendEvents } from "../../src/store/runs/allocator.ts";
+import { readEvents } from "../../src/store/runs/events.ts";
+import { createStorePort } from "../../src/store/runs/port.ts";
 import { ENGINES, emptyDatabase, openedRun } from "../support/databases.ts";
 
 const upTo = (n) => Array.from({ length: n }, (_, at) => at + 1);

@@ -8,11 +8,11 @@ import { openSqlite } from "../../src/host/sqlite.ts";
 import { stampEvent } from "../../src/protocol/draft.ts";
 import { issueSpec } from "../../src/protocol/issue.ts";
 import { openDatabase } from "../../src/store/database.ts";
-import { startNextRun } from "../../src/store/dispatch.ts";
-import { createIssue, ensureDefaultCompany } from "../../src/store/issues.ts";
-import { createStorePort } from "../../src/store/port.ts";
-import { grantLease } from "../../src/store/runners.ts";
-import { identityOf } from "../../src/store/runs.ts";
+import { startNextRun } from "../../src/store/dispatch/dispatch.ts";
+import { grantLease } from "../../src/store/fleet/runners.ts";
+import { createIssue, ensureDefaultCompany } from "../../src/store/issues/issues.ts";
+import { createStorePort } from "../../src/store/runs/port.ts";
+import { identityOf } from "../../src/store/runs/runs.ts";
 import { POSTGRES } from "./suites.ts";
 
 export const ENGINES = POSTGRES ? ["sqlite", "postgres"] : ["sqlite"];

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { checkAnswers } from "../../src/server/check-answers.ts";
+import { checkAnswers } from "../../src/server/people/check-answers.ts";
 import { ENGINES } from "../support/databases.ts";
 import { completionOf, reportOf } from "../support/desk.ts";
 import { agentAt, waitingFor } from "./support.ts";

@@ -1,5 +1,5 @@
 import { buildContract } from "../../src/authority/contract.ts";
-import { createIssue } from "../../src/store/issues.ts";
+import { createIssue } from "../../src/store/issues/issues.ts";
 import { sampleSpec } from "../support/databases.ts";
 import { completionOf, Desk, reportOf } from "../support/desk.ts";
 

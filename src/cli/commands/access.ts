@@ -16,8 +16,8 @@ async function ask<T>(command: Command, work: (keeper: Keeper) => Promise<T>): P
   if (!url || (isRemote() && command.getOptionValueSource("databaseUrl") === "env")) return work(await connect());
   const [{ openTeamDatabase }, { ensureDefaultCompany }, store] = await Promise.all([
     import("../../store/database.ts"),
-    import("../../store/issues.ts"),
-    import("../../store/tokens.ts"),
+    import("../../store/issues/issues.ts"),
+    import("../../store/company/tokens.ts"),
   ]);
   const db = await openTeamDatabase(url);
   const idOf = async (company = "default"): Promise<string> => (await store.findCompany(db, company)).id;

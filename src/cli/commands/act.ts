@@ -1,9 +1,9 @@
 // The commands with which a person moves an issue on.
 
 import { cursorAfter } from "../../protocol/views.ts";
-import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";
 import type { CommonOptions } from "../output.ts";
+import { captureVariables } from "../request/agent.ts";
 import { followToVerdict, printVerdict, watch } from "../watch.ts";
 
 type JudgeOptions = CommonOptions & { as?: string; id?: string };

@@ -4,8 +4,8 @@ import { explainAws } from "../../drivers/hosted/aws.ts";
 import { OwnedStack, type StackAddress, TEMPLATE } from "../../drivers/hosted/stack.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { parseFlags } from "../flags.ts";
-import { freeze } from "../hosted.ts";
 import { type CommonOptions, inert, print, progress } from "../output.ts";
+import { freeze } from "../request/hosted.ts";
 
 const address = z.object({
   stack: z

@@ -6,11 +6,11 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { agentName } from "../../protocol/issue.ts";
 import { count } from "../../protocol/text.ts";
 import { amount, dollars, duration, formatCost } from "../../protocol/units.ts";
-import { type AgentFlags, accountOf, reportsCost, requireCost, reviseAgent } from "../choose-agent.ts";
 import { connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
-import { withSnapshot } from "../hosted.ts";
 import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
+import { type AgentFlags, accountOf, reportsCost, requireCost, reviseAgent } from "../request/choose-agent.ts";
+import { withSnapshot } from "../request/hosted.ts";
 
 const limitFlags = z
   .object({ concurrency: amount, dailyTokens: amount, dailyCost: dollars, dailyTime: duration })

@@ -5,10 +5,10 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { issueStatus } from "../../protocol/issue.ts";
 import { count } from "../../protocol/text.ts";
 import { CAPTIONS, describeAxes, describeCriterion, describeDecision, HOLDS, spaced } from "../../protocol/wording.ts";
-import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";
-import { readTerms } from "../contract-file.ts";
 import { type CommonOptions, indent, inert, print, table } from "../output.ts";
+import { captureVariables } from "../request/agent.ts";
+import { readTerms } from "../request/contract-file.ts";
 import { printVerdict } from "../watch.ts";
 
 const block = (heading: string, lines: string[]): string => inert(`${heading}\n${indent(lines.join("\n"), "  ")}`);

@@ -5,7 +5,7 @@ import { openSqlite } from "../../host/sqlite.ts";
 import { newCompany } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { count, nameSome } from "../../protocol/text.ts";
-import { keepObjects } from "../../server/objects.ts";
+import { keepObjects } from "../../server/fleet/objects.ts";
 import { type CopiedWork, copyHistory } from "../../store/copy.ts";
 import { openTeamDatabase } from "../../store/database.ts";
 import type { Db } from "../../store/tables.ts";

@@ -3,7 +3,7 @@ import prettyMs from "pretty-ms";
 import { BulldogError } from "../../protocol/errors.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
-import { paintState } from "../state.ts";
+import { paintState } from "../render/state.ts";
 
 export async function ls(options: CommonOptions & { limit: string }): Promise<void> {
   if (!/^\d+$/.test(options.limit)) throw new BulldogError("bad_usage", "--limit: Expected a whole number.");

@@ -5,10 +5,10 @@ import type { InputReceipt, Notes, RequestView } from "../../protocol/people.ts"
 import { answerCommand, pendingRequests } from "../../protocol/requests.ts";
 import { count, headline } from "../../protocol/text.ts";
 import { cursorAfter } from "../../protocol/views.ts";
-import { captureVariables } from "../agent.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, indent, inert, print, progress, writeTo } from "../output.ts";
-import { canAsk, parseAnswers, renderRequest } from "../questions.ts";
+import { canAsk, parseAnswers, renderRequest } from "../render/questions.ts";
+import { captureVariables } from "../request/agent.ts";
 import { followToVerdict, printVerdict } from "../watch.ts";
 
 function describeDelivery({ message, issue: { key, path } }: InputReceipt): string {

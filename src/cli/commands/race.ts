@@ -13,9 +13,9 @@ import { connect } from "../connect.ts";
 import { EXIT, exitCodeOfIssue } from "../exit.ts";
 import { bringBranch } from "../objects.ts";
 import { type CommonOptions, colorsFor, print, progress, table } from "../output.ts";
-import { buildRequest, type RunOptions } from "../request.ts";
-import { cancelOnInterrupt, placeBase } from "../start.ts";
-import { renderVerdict } from "../verdict.ts";
+import { renderVerdict } from "../render/verdict.ts";
+import { buildRequest, type RunOptions } from "../request/request.ts";
+import { cancelOnInterrupt, placeBase } from "../request/start.ts";
 
 const nameOf = ({ spec: { agent } }: IssueView): string => agent.name ?? agent.harness;
 

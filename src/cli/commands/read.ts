@@ -6,7 +6,7 @@ import { cursorAfter } from "../../protocol/views.ts";
 import { connect } from "../connect.ts";
 import { type CommonOptions, colorsFor, inert, jsonLine, print, printJson, writeTo } from "../output.ts";
 import { isRemote } from "../remote.ts";
-import { Transcript } from "../transcript.ts";
+import { Transcript } from "../render/transcript.ts";
 import { conclude, printVerdict, watch } from "../watch.ts";
 
 const jsonLines = (events: StoredEvent[]): string => events.map(jsonLine).join("");
@@ -18,7 +18,7 @@ export async function show(
   if (options.history) return (await import("./authority.ts")).history(name, options);
   const issue = await (await connect()).getIssue(name);
   if (!options.markdown) return printVerdict(issue, options);
-  const markdown = (await import("../markdown.ts")).renderMarkdown(issue);
+  const markdown = (await import("../render/markdown.ts")).renderMarkdown(issue);
   print(options, { ...issue.summary, markdown }, markdown);
 }
 

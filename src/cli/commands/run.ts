@@ -1,6 +1,6 @@
 import { print, progress } from "../output.ts";
-import { buildRequest, type RunOptions } from "../request.ts";
-import { cancelOnInterrupt, placeBase } from "../start.ts";
+import { buildRequest, type RunOptions } from "../request/request.ts";
+import { cancelOnInterrupt, placeBase } from "../request/start.ts";
 import { followToVerdict } from "../watch.ts";
 
 export async function run(task: string | undefined, options: RunOptions): Promise<void> {

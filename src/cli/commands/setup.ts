@@ -10,7 +10,7 @@ import { Home } from "../../host/home.ts";
 import { AMBIENT_VARIABLES, pickVariables } from "../../host/variables.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { type CommonOptions, print, progress } from "../output.ts";
-import { confirm, installPinned } from "../ready-agent.ts";
+import { confirm, installPinned } from "../request/ready-agent.ts";
 
 /** What a login needs to draw on the terminal and open a browser. With no session bus, it is saved to a file. */
 const DESKTOP_VARIABLES = ["TERM", "COLORTERM", "DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "SSH_CONNECTION", "SSH_TTY"];

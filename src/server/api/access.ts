@@ -1,6 +1,13 @@
 import { inCompany, newCompany, newToken } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { createCompany, createToken, findCompany, listCompanies, listTokens, revokeToken } from "../../store/tokens.ts";
+import {
+  createCompany,
+  createToken,
+  findCompany,
+  listCompanies,
+  listTokens,
+  revokeToken,
+} from "../../store/company/tokens.ts";
 import { type Call, type Route, route } from "./route.ts";
 
 async function companyOf({ db, caller, input }: Call<{ company?: string }>): Promise<string> {

@@ -4,13 +4,18 @@ import { attentionRoute, attentionState } from "../../protocol/attention.ts";
 import { type Contract, contractTerms } from "../../protocol/contract.ts";
 import type { Page } from "../../protocol/decisions.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { readActivity } from "../../store/activity.ts";
-import { listContracts } from "../../store/contracts.ts";
-import { listAttention, listDecisions, listObservations, loadFinalizationView } from "../../store/decision-views.ts";
+import {
+  listAttention,
+  listDecisions,
+  listObservations,
+  loadFinalizationView,
+} from "../../store/decisions/decision-views.ts";
+import { readActivity } from "../../store/issues/activity.ts";
+import { listContracts } from "../../store/issues/contracts.ts";
 import { findIssue, readTogether } from "../../store/rows.ts";
-import { findRun } from "../../store/runs.ts";
+import { findRun } from "../../store/runs/runs.ts";
 import { type Db, now } from "../../store/tables.ts";
-import { reviseContract } from "../actions.ts";
+import { reviseContract } from "../people/actions.ts";
 import { type Call, queryNumber, type Route, route } from "./route.ts";
 
 const upTo = (usual: number, most: number): z.ZodType<number> => queryNumber(usual).transform((n) => Math.min(n, most));

@@ -10,10 +10,10 @@ import {
   type EnvironmentRow,
   listEnvironments,
   removeEnvironment,
-} from "../../store/environments.ts";
+} from "../../store/fleet/environments.ts";
 import { fromJson } from "../../store/tables.ts";
-import { admitPlace, defineEnvironment, requireEnvironment } from "../places.ts";
-import { PROBING } from "../supervisor.ts";
+import { PROBING } from "../fleet/supervisor.ts";
+import { admitPlace, defineEnvironment, requireEnvironment } from "../issues/places.ts";
 import { type Call, type Route, route } from "./route.ts";
 
 const POLL_MS = 100;

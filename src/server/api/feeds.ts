@@ -3,10 +3,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { deferred } from "../../protocol/deferred.ts";
 import type { IssueRow } from "../../protocol/views.ts";
-import { MAX_EVENT_PAGE, mayGoOn, readEventsUpTo } from "../../store/events.ts";
+import { listIssues, loadIssueView } from "../../store/issues/views.ts";
 import { findIssue, hasIssue } from "../../store/rows.ts";
-import { listRuns } from "../../store/runs.ts";
-import { listIssues, loadIssueView } from "../../store/views.ts";
+import { MAX_EVENT_PAGE, mayGoOn, readEventsUpTo } from "../../store/runs/events.ts";
+import { listRuns } from "../../store/runs/runs.ts";
 import { type Call, queryNumber, type Route, route } from "./route.ts";
 import { type Feed, parseCursor, serveFeed, storedEventJson } from "./stream.ts";
 

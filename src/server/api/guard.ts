@@ -4,10 +4,10 @@ import { isLoopback } from "../../host/address.ts";
 import { VERSION } from "../../host/install.ts";
 import type { TokenScope } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { findSession } from "../../store/browser-sessions.ts";
+import { findSession } from "../../store/company/browser-sessions.ts";
+import { findToken, findTokenById, hashSecret } from "../../store/company/tokens.ts";
 import { now, type Row } from "../../store/tables.ts";
-import { findToken, findTokenById, hashSecret } from "../../store/tokens.ts";
-import { endSessions } from "../browser-sessions.ts";
+import { endSessions } from "./browser-sessions.ts";
 import type { ApiContext, Route } from "./route.ts";
 
 export interface Caller {

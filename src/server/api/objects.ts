@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 import * as z from "zod";
 import { workspaceSpec } from "../../protocol/issue.ts";
 import { chunk, parcelRequest } from "../../protocol/parcel.ts";
-import { loadIssueView } from "../../store/views.ts";
-import { receiveChunk, sendParcel, shelved } from "../objects.ts";
+import { loadIssueView } from "../../store/issues/views.ts";
+import { receiveChunk, sendParcel, shelved } from "../fleet/objects.ts";
 import { type Route, route } from "./route.ts";
 
 const { storeId } = workspaceSpec.shape;

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { answerRequest, interruptRequest, sayRequest } from "../../protocol/people.ts";
 import { pendingRequests } from "../../protocol/requests.ts";
-import { listInteractions, toInteractionView } from "../../store/interactions.ts";
-import { loadNotes, readDeliverable, readDocument } from "../../store/notes.ts";
+import { loadNotes, readDeliverable, readDocument } from "../../store/issues/notes.ts";
+import { listInteractions, toInteractionView } from "../../store/people/interactions.ts";
 import { findIssue } from "../../store/rows.ts";
-import { answer, interrupt, say } from "../input.ts";
+import { answer, interrupt, say } from "../people/input.ts";
 import { type Call, type Route, route, signed } from "./route.ts";
 
 const issueId = async ({ db, companyId, id }: Call<unknown>): Promise<string> =>

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import * as z from "zod";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
-import { type EventLine, readEvents } from "../../store/events.ts";
-import { findRun } from "../../store/runs.ts";
+import { toRunView } from "../../store/issues/views.ts";
+import { type EventLine, readEvents } from "../../store/runs/events.ts";
+import { findRun } from "../../store/runs/runs.ts";
 import type { Row } from "../../store/tables.ts";
-import { toRunView } from "../../store/views.ts";
 import { queryNumber, type Route, route } from "./route.ts";
 
 /** An event in the row shape of Paperclip's API, with the whole PRP event under `payload.prpEvent`. */

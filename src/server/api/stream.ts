@@ -5,11 +5,11 @@ import { log } from "../../host/log.ts";
 import { deferred } from "../../protocol/deferred.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueView } from "../../protocol/views.ts";
-import { readActivity } from "../../store/activity.ts";
-import { type EventLine, mayGoOn, readEvents } from "../../store/events.ts";
+import { readActivity } from "../../store/issues/activity.ts";
+import { loadIssueView } from "../../store/issues/views.ts";
 import { findIssue } from "../../store/rows.ts";
+import { type EventLine, mayGoOn, readEvents } from "../../store/runs/events.ts";
 import type { Row } from "../../store/tables.ts";
-import { loadIssueView } from "../../store/views.ts";
 import { type Call, type Route, route } from "./route.ts";
 
 const PAGE = 500;

@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { newWebhook } from "../../protocol/webhooks.ts";
-import { now } from "../../store/tables.ts";
 import {
   addWebhook,
   findWebhook,
@@ -9,7 +8,8 @@ import {
   removeWebhook,
   retryWebhook,
   toWebhookView,
-} from "../../store/webhooks.ts";
+} from "../../store/people/webhooks.ts";
+import { now } from "../../store/tables.ts";
 import { callWebhook, newSigningSecret } from "../webhooks.ts";
 import { type Route, route } from "./route.ts";
 

@@ -17,9 +17,9 @@ import type { Failure } from "../../protocol/errors.ts";
 import { receipt } from "../../protocol/proof.ts";
 import type { ToolExecution } from "../../protocol/prp/activity.ts";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
-import { MAX_EVENT_PAGE, readEvents } from "../../store/events.ts";
-import { endedRun } from "../../store/live-runs.ts";
-import { countWork } from "../../store/runs.ts";
+import { MAX_EVENT_PAGE, readEvents } from "../../store/runs/events.ts";
+import { endedRun } from "../../store/runs/live-runs.ts";
+import { countWork } from "../../store/runs/runs.ts";
 import { type Db, fromJson } from "../../store/tables.ts";
 
 const SECONDS = [0.01, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200];

@@ -1,8 +1,13 @@
 // An agent can ask for an approval, read it and comment on it. No tool decides one.
 import { BulldogError } from "../../protocol/errors.ts";
 import { setOf, verdictQuestion } from "../../protocol/questions.ts";
-import { findInteraction, type Interaction, listApprovals, toInteractionView } from "../../store/interactions.ts";
-import { addComment, listComments } from "../../store/notes.ts";
+import { addComment, listComments } from "../../store/issues/notes.ts";
+import {
+  findInteraction,
+  type Interaction,
+  listApprovals,
+  toInteractionView,
+} from "../../store/people/interactions.ts";
 import { findIssue } from "../../store/rows.ts";
 import type { Handlers, Scope } from "./handlers.ts";
 import { askPerson } from "./human-input.ts";

@@ -1,11 +1,11 @@
 import { type AgentView, misfit } from "../../protocol/agents.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
-import { findAgent } from "../../store/agents.ts";
-import { awaitBase, requireRoomToDelegate } from "../../store/lineage.ts";
+import { findAgent } from "../../store/company/agents.ts";
+import { awaitBase, requireRoomToDelegate } from "../../store/issues/lineage.ts";
 import { findIssue } from "../../store/rows.ts";
-import { childSpec, createChild } from "../children.ts";
-import { settleMode } from "../open-issue.ts";
+import { childSpec, createChild } from "../issues/children.ts";
+import { settleMode } from "../issues/open-issue.ts";
 import type { Scope } from "./handlers.ts";
 
 async function findAssignee({ tx, run, spec }: Scope, name: string | undefined): Promise<AgentView | undefined> {

@@ -1,9 +1,9 @@
 import type { AgentView } from "../../protocol/agents.ts";
 import type { Contract } from "../../protocol/contract.ts";
-import { latestContract } from "../../store/contracts.ts";
-import { listBlockers } from "../../store/dependencies.ts";
-import { listInteractions, toInteractionView } from "../../store/interactions.ts";
-import { listDocuments } from "../../store/notes.ts";
+import { latestContract } from "../../store/issues/contracts.ts";
+import { listBlockers } from "../../store/issues/dependencies.ts";
+import { listDocuments } from "../../store/issues/notes.ts";
+import { listInteractions, toInteractionView } from "../../store/people/interactions.ts";
 import { fromJson } from "../../store/tables.ts";
 import type { Scope } from "./handlers.ts";
 

@@ -11,12 +11,12 @@ import {
   type ToolName,
   type ToolResult,
 } from "../../protocol/tools.ts";
-import { logActivity } from "../../store/activity.ts";
-import { appendControlEvents } from "../../store/allocator.ts";
-import { findFinalization } from "../../store/finalizations.ts";
+import { findFinalization } from "../../store/decisions/finalizations.ts";
+import { logActivity } from "../../store/issues/activity.ts";
 import { lockBoundRun, lockIssue, ownedBy, type RunBinding } from "../../store/rows.ts";
+import { appendControlEvents } from "../../store/runs/allocator.ts";
+import { addToolCall, countToolCalls, findToolCall, undoIfRefused } from "../../store/runs/tool-calls.ts";
 import { escapeId } from "../../store/tables.ts";
-import { addToolCall, countToolCalls, findToolCall, undoIfRefused } from "../../store/tool-calls.ts";
 import type { Context } from "../context.ts";
 import { HANDLERS, type Scope } from "./handlers.ts";
 import { pageOf } from "./pages.ts";

@@ -6,10 +6,9 @@ import { isTerminal } from "../../protocol/authority.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueSpec } from "../../protocol/issue.ts";
 import type { ToolCall, ToolInput, ToolName, ToolResult } from "../../protocol/tools.ts";
-import { findAgent, listAgents } from "../../store/agents.ts";
-import { listBlockers, setDependencies } from "../../store/dependencies.ts";
-import { listMessages } from "../../store/inbox.ts";
-import { searchIssues } from "../../store/issues.ts";
+import { findAgent, listAgents } from "../../store/company/agents.ts";
+import { listBlockers, setDependencies } from "../../store/issues/dependencies.ts";
+import { searchIssues } from "../../store/issues/issues.ts";
 import {
   addComment,
   addDeliverable,
@@ -19,11 +18,12 @@ import {
   listRevisions,
   readDocument,
   writeDocument,
-} from "../../store/notes.ts";
+} from "../../store/issues/notes.ts";
+import { addWorkProduct } from "../../store/issues/work-products.ts";
+import { listMessages } from "../../store/people/inbox.ts";
 import { ownedBy } from "../../store/rows.ts";
+import { findToolCall } from "../../store/runs/tool-calls.ts";
 import { type Db, escapeId, fromNow, type Row } from "../../store/tables.ts";
-import { findToolCall } from "../../store/tool-calls.ts";
-import { addWorkProduct } from "../../store/work-products.ts";
 import { approvalTools } from "./approvals.ts";
 import { createTask } from "./delegate.ts";
 import { describeAgent, taskContext } from "./discovery.ts";

@@ -4,8 +4,8 @@ import { describeInvalid } from "../../protocol/invalid.ts";
 import { type QuestionSet, questionSet } from "../../protocol/prp/request.ts";
 import { choiceQuestion, type Question, setOf, textQuestion, verdictQuestion } from "../../protocol/questions.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
-import { listInteractions, openInteraction } from "../../store/interactions.ts";
-import { listDocuments } from "../../store/notes.ts";
+import { listDocuments } from "../../store/issues/notes.ts";
+import { listInteractions, openInteraction } from "../../store/people/interactions.ts";
 import { ownedBy } from "../../store/rows.ts";
 import type { Scope } from "./handlers.ts";
 

@@ -1,0 +1,102 @@
+import { sql } from "kysely";
+import type { Contract } from "../../protocol/authority.ts";
+import type { IssueSpec } from "../../protocol/issue.ts";
+import { headline } from "../../protocol/text.ts";
+import type { ToolInput } from "../../protocol/tools.ts";
+import { assignAgent } from "../dispatch/lanes.ts";
+import { inTransaction, ownedBy } from "../rows.ts";
+import { type Db, escapeId, now } from "../tables.ts";
+import { logActivity } from "./activity.ts";
+import { addContract } from "./contracts.ts";
+import { addDependencies, listBlockers } from "./dependencies.ts";
+import { awaitBase } from "./lineage.ts";
+import { awaitDependencies, queueWake } from "./waits.ts";
+
+/** No vowels and no look-alikes, so that a key is easy to type and spells nothing. */
+const KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz";
+
+/** The same everywhere, so that a history keeps its ids when it is copied to a team server. */
+const DEFAULT_COMPANY_ID = "00000000-0000-4000-8000-000000000001";
+
+function randomKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(6)), (byte) => KEY_ALPHABET[byte % KEY_ALPHABET.length]).join(
+    "",
+  );
+}
+
+/** Returns the id of the company that a new installation starts with. */
+export async function ensureDefaultCompany(db: Db): Promise<string> {
+  const company = { id: DEFAULT_COMPANY_ID, name: "default", created_at: now() };
+  await db
+    .insertInto("companies")
+    .values(company)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return (await db.selectFrom("companies").select("id").where("name", "=", company.name).executeTakeFirstOrThrow()).id;
+}
+
+export interface IssueOptions {
+  id?: string;
+  /** Issues that must end first, besides the spec's `after`. */
+  blockedBy?: string[];
+  /** The issue that waits for this one. The default is the spec's `parent`. */
+  parentId?: string;
+  /** Nothing starts it, and nothing waits for it, until a person says so. */
+  backlog?: boolean;
+}
+
+/** Stores an issue with its agent, its contract and its first live path. A one-shot issue has no contract. */
+export async function createIssue(
+  db: Db,
+  companyId: string,
+  spec: IssueSpec,
+  contract: Contract | null,
+  { id = contract?.issueId ?? crypto.randomUUID(), blockedBy = [], parentId = spec.parent, backlog }: IssueOptions = {},
+): Promise<void> {
+  const owned = ownedBy({ company_id: companyId, issue_id: id });
+  const issue = {
+    id,
+    company_id: companyId,
+    title: headline(spec.task).replace(/[\p{Cc}\p{Cs}]/gu, " "),
+    harness: escapeId(spec.agent.harness),
+    spec_json: JSON.stringify(spec),
+    status: backlog ? ("backlog" as const) : ("todo" as const),
+    created_at: owned.created_at,
+    updated_at: owned.created_at,
+  };
+  await inTransaction(db, async (tx) => {
+    const assigned = await assignAgent(tx, companyId, spec);
+    const insertIssue = (): Promise<unknown> =>
+      tx
+        .insertInto("issues")
+        .values({ ...issue, ...assigned, key: randomKey() })
+        .onConflict((conflict) => conflict.columns(["company_id", "key"]).doNothing())
+        .returning("id")
+        .executeTakeFirst();
+    while (!(await insertIssue()));
+    if (contract) await addContract(tx, owned, contract);
+    await logActivity(tx, owned, parentId ? "agent" : "board", "issue.created", { parentId });
+    await addDependencies(tx, owned, [...spec.after, ...blockedBy], "after");
+    if (spec.after.length + blockedBy.length > 0) await awaitBase(tx, owned, null);
+    if (backlog) return;
+    if (parentId) await addDependencies(tx, { ...owned, issue_id: parentId }, [id], "child");
+    if ((await listBlockers(tx, id)).every(({ status }) => status === "done"))
+      return void (await queueWake(tx, owned, { wake: "start", message: null }));
+    await tx.updateTable("issues").set({ status: "blocked" }).where("id", "=", id).execute();
+    await awaitDependencies(tx, owned);
+  });
+}
+
+export function searchIssues(
+  db: Db,
+  companyId: string,
+  { query, statuses, limit }: ToolInput<"search_tasks">,
+): Promise<object> {
+  let tasks = db.selectFrom("issues").select(["id", "key", "title", "status"]).where("company_id", "=", companyId);
+  for (const word of query?.match(/[^\s\p{Cc}\p{Cs}]+/gu) ?? []) {
+    const pattern = `%${word.replace(/[!%_]/g, "!$&")}%`;
+    tasks = tasks.where(sql<boolean>`(lower(title) LIKE lower(${pattern}) ESCAPE '!' OR key = ${escapeId(word)})`);
+  }
+  if (statuses?.length) tasks = tasks.where("status", "in", statuses);
+  return tasks.orderBy("created_at", "desc").limit(limit).execute();
+}
