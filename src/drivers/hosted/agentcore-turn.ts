@@ -13,8 +13,8 @@ const MAX_DROPS = 2;
 const DROPPED = "The connection broke during your last reply, so some of it may be lost. Go on from this:";
 const FAILURES: Record<string, string> = {
   model_context_window_exceeded: "provider_context",
-  content_filtered: "provider_refusal",
-  hook_stopped: "provider_refusal",
+  content_filtered: "provider_refused",
+  hook_stopped: "provider_refused",
 };
 const LIMITS = ["max_iterations_exceeded", "max_output_tokens_exceeded", "timeout_exceeded"];
 

@@ -256,7 +256,7 @@ export class ClaudeSession implements RemoteSession {
     if (reason === "budget_reached") throw limitReached("its budget at the provider (--hosted budget, --max-cost)");
     if (reason === "retries_exhausted") throw this.#failure("The provider gave up on the turn.");
     if (reason === "refusal")
-      throw new BulldogError("provider_refusal", `The model refused. ${this.#stop?.stop_details?.explanation ?? ""}`);
+      throw new BulldogError("provider_refused", `The model refused. ${this.#stop?.stop_details?.explanation ?? ""}`);
     // Before the session has run, this is the answer to an interrupt.
     return reason === "end_turn" && this.#hasRun;
   }
