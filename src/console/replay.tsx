@@ -21,7 +21,7 @@ async function replay(file: File): Promise<Replayed> {
     throw new Error(`${file.name} is over 256 MiB. Use \`bulldog replay\`, which streams.`);
   const events: PrpEvent[] = [];
   const text = decodeText(new Uint8Array(await file.arrayBuffer()), file.name);
-  const snapshot = await replayLines(text.split("\n"), (event) => events.push(event));
+  const snapshot = await replayLines([text.split("\n")], (event) => events.push(event));
   return { id: crypto.randomUUID(), events, snapshot };
 }
 

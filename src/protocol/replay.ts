@@ -47,17 +47,21 @@ function parseJson(text: string, path: string, place: string): unknown {
 
 /** Returns a function that takes one run's events in turn, and refuses another run's or an id with new content. */
 function feed(reducer: SessionReducer, onEvent?: OnEvent, knownRunId?: string) {
-  const seen = new Map<string, number>();
+  const [ids, contents] = [[] as string[], [] as number[]];
+  /** Filled only once an event is not new, which in most logs is never. */
+  const firsts = new Map<string, number>();
   let runId = knownRunId;
   return (event: PrpEvent, path: string): void => {
     runId ??= event.runId;
     if (event.runId !== runId)
       throw new ReplayError("binding_mismatch", `${path}/runId`, `expected the events of one run, ${runId}`);
-    const content = fingerprint(event);
-    if ((seen.get(event.sourceEventId) ?? content) !== content)
-      throw new ReplayError("binding_mismatch", `${path}/sourceEventId`, "the id is reused with other content");
-    seen.set(event.sourceEventId, content);
-    reducer.apply(event);
+    ids.push(event.sourceEventId);
+    contents.push(fingerprint(event));
+    if (!reducer.apply(event)) {
+      for (const [at, id] of ids.splice(0).entries()) if (!firsts.has(id)) firsts.set(id, contents[at] as number);
+      if (firsts.get(event.sourceEventId) !== contents.splice(0).at(-1))
+        throw new ReplayError("binding_mismatch", `${path}/sourceEventId`, "the id is reused with other content");
+    }
     onEvent?.(event);
   };
 }
@@ -75,7 +79,7 @@ const isLogLine = (line: string): boolean =>
 
 /** Replays a PRP fixture or a log with one event a line. A log is read as it comes. */
 export async function replayLines(
-  lines: AsyncIterable<string> | Iterable<string>,
+  batches: AsyncIterable<string[]> | Iterable<string[]>,
   onEvent?: OnEvent,
 ): Promise<SessionSnapshot> {
   const reducer = new SessionReducer();
@@ -83,16 +87,17 @@ export async function replayLines(
   const take = feed(reducer, onEvent);
   let lineNumber = 0;
   let index = 0;
-  for await (const raw of lines) {
-    lineNumber += 1;
-    const line = raw.trim();
-    if (line === "") continue;
-    if (index === 0 && (fixture.length > 0 || !isLogLine(line))) {
-      fixture.push(line);
-      continue;
+  for await (const lines of batches)
+    for (const raw of lines) {
+      lineNumber += 1;
+      const line = raw.trim();
+      if (line === "") continue;
+      if (index === 0 && (fixture.length > 0 || !isLogLine(line))) {
+        fixture.push(line);
+        continue;
+      }
+      const path = `/events/${index++}`;
+      take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), path);
     }
-    const path = `/events/${index++}`;
-    take(validate(prpEvent, parseJson(line, path, `line ${lineNumber}`), path), path);
-  }
   return index > 0 ? reducer.snapshot : replayFixture(parseJson(fixture.join("\n"), "/", "the file"), onEvent);
 }

@@ -5,7 +5,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { LoadSessionRequest } from "@agentclientprotocol/sdk";
-import { decodeLines, decodeText } from "../protocol/text-file.ts";
+import { decodeLines } from "../host/text-lines.ts";
+import { decodeText } from "../protocol/text-file.ts";
 import type { Script } from "./script.ts";
 import { perform, type Turn } from "./scripted-steps.ts";
 
@@ -77,8 +78,7 @@ async function handle(method: string, params: LoadSessionRequest): Promise<objec
   }
 }
 
-for await (const line of decodeLines(process.stdin, "The input")) {
-  if (line === "") continue;
+function receive(line: string): void {
   const { id, method, params, result, error } = JSON.parse(line);
   if (method === undefined) answers.get(id)?.(result ?? error);
   else if (id !== undefined) {
@@ -88,4 +88,6 @@ for await (const line of decodeLines(process.stdin, "The input")) {
     );
   } else if (method === "session/cancel" && turn && !script.ignoresCancel) turn.isCancelled = true;
 }
+
+for await (const lines of decodeLines(process.stdin, "The input")) lines.filter(Boolean).forEach(receive);
 if (!script.ignoresCancel) process.exit(0);

@@ -9,7 +9,7 @@ import { World } from "../support/world.ts";
 const source = { runId: "run", sessionId: "session", sourceInstanceId: "runner", sourceKind: "runner" };
 const event = (seq, eventType, payload = {}, itemId = undefined) =>
   stampEvent(source, seq, { eventType, payload, itemId }, "2027-01-01T00:00:00.000Z");
-const replay = (events) => replayLines(events.map((each) => JSON.stringify(each)));
+const replay = (events) => replayLines([events.map((each) => JSON.stringify(each))]);
 
 describe("replaying an event log", () => {
   const log = [
@@ -92,7 +92,7 @@ describe("replaying an event log", () => {
     ],
     [[], "invalid_json", "/"],
   ])("names the code and the place of a fault (%#)", async (lines, code, path) => {
-    await expect(replayLines(lines)).rejects.toMatchObject({ code, path });
+    await expect(replayLines([lines])).rejects.toMatchObject({ code, path });
   });
 });
 

@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
+import { decodeLines } from "../../host/text-lines.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { SessionSnapshot } from "../../protocol/reducer.ts";
 import { replayLines } from "../../protocol/replay.ts";
 import { count } from "../../protocol/text.ts";
-import { decodeLines } from "../../protocol/text-file.ts";
 import { type CommonOptions, inert, print, table } from "../output.ts";
 
 function describe({
