@@ -183,7 +183,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     const write = { [`${tag}.html`]: `${tag}\n\u202eevil\n`, "add.js": FIXED };
     const script = [[...markdown, { run: `echo '${tag}'; false` }, { write }, { finish: tag }]];
     const { key, runId } = await world.json(["run", tag, ...world.agent(script), ...CHECK]);
-    const { page, see, faults, link } = await open(world, { height: 2000 });
+    const { page, see, faults, link } = await open(world, { height: 3000 });
     const expectInert = async () => {
       expect(
         await page.locator("#root :is(img, script, iframe, [onclick], [onerror], [style*=fixed], #root)").count(),
