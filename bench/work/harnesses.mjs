@@ -24,7 +24,7 @@ const KEYS = ["OPENAI", "ANTHROPIC", "GEMINI", "COPILOT_PROVIDER", "XAI"].map((n
   `${name}_API_KEY`,
   "dummy-key",
 ]);
-const PAIRS = 11;
+const PAIRS = 9;
 const HELLO = [{ text: "Hello." }];
 
 async function timeAlone(rig) {
