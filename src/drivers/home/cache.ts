@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } 
 import { delimiter, join } from "node:path";
 import type { Home } from "../../host/home.ts";
 import { launch, type Place } from "../../host/launch.ts";
+import { log } from "../../host/log.ts";
 import { isInside } from "../../host/sandbox.ts";
 import type { Variables } from "../../protocol/issue.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
@@ -62,7 +63,11 @@ export async function openCache(
     writeFileSync(stamp, "");
     fills.delete(stamp);
   };
-  if (!existsSync(stamp) && !fills.has(stamp)) fills.set(stamp, fill());
+  if (!existsSync(stamp) && !fills.has(stamp))
+    fills.set(
+      stamp,
+      fill().catch((error) => log("A harness's cache could not be filled", error)),
+    );
   await fills.get(stamp);
   const expire = (): void => rmSync(stamp, { force: true });
   return existsSync(stamp) ? { folder, env, expire } : undefined;
