@@ -183,7 +183,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     const write = { [`${tag}.html`]: `${tag}\n\u202eevil\n`, "add.js": FIXED };
     const script = [[...markdown, { run: `echo '${tag}'; false` }, { write }, { finish: tag }]];
     const { key, runId } = await world.json(["run", tag, ...world.agent(script), ...CHECK]);
-    const { page, see, faults, link } = await open(world, { height: 3000 });
+    const { page, see, faults, link } = await open(world, { height: 2000 });
     const expectInert = async () => {
       expect(
         await page.locator("#root :is(img, script, iframe, [onclick], [onerror], [style*=fixed], #root)").count(),
@@ -195,9 +195,20 @@ describe.runIf(CHROMIUM)("the console", () => {
     expect([page.url(), await page.context().cookies()]).toEqual([`${new URL(link).origin}/`, []]);
     await expectInert();
     await page.getByText(tag).click();
-    await see("<script>alert(2)</script>");
+    // Only the rows in view are drawn, and the thread is taller than the window.
+    const scrollUntil = (top, locator) =>
+      expect
+        .poll(async () => {
+          await page.getByLabel("Transcript").evaluate((element, to) => element.scrollTo(0, to), top);
+          return locator.count();
+        })
+        .toBeGreaterThan(0);
+    await scrollUntil(0, page.getByText("<script>alert(2)</script>"));
+    await see("[image: pixel]");
     const links = await page.locator(".bd-markdown a").evaluateAll((all) => all.map(({ href }) => href));
     expect(links).toEqual(["http://tracker.invalid/pixel.png"]);
+    await expectInert();
+    await scrollUntil(1e7, page.locator("[data-kind=claim]"));
     await expectInert();
     await page.locator("[data-kind=claim]").getByLabel("Show this row's events").click();
     await see('"eventType": "run.result.proposed"');
