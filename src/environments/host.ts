@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { PACKAGE_ROOT, programPath, VERSION } from "../host/install.ts";
+import { isOlder, PACKAGE_ROOT, programPath, VERSION } from "../host/install.ts";
 import { BulldogError } from "../protocol/errors.ts";
 
 /** Runs a one-line POSIX script on the host, and resolves with what it printed. It rejects if the script fails. */
@@ -95,7 +95,7 @@ export class RemoteHost {
     const found = await this.#exec(look);
     const [, version = "0", platform = ""] = /^(\d+\.\d+\.\d+) (\w+-\w+)$/m.exec(found) ?? [];
     const requireAtLeast = (least: string, has: string, fix: string): void => {
-      if (has.localeCompare(least, "en", { numeric: true }) < 0) throw new BulldogError("host_unfit", fix);
+      if (isOlder(has, least)) throw new BulldogError("host_unfit", fix);
     };
     const where = "where a non-interactive shell finds it, or save the host with --set node=PATH";
     requireAtLeast("20.19", version, `The host has no Node 20.19 or newer. Install one ${where}.`);
