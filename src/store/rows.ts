@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
 import { bindingMismatch } from "../protocol/port-rules.ts";
-import type { Owned } from "./schema/authority-tables.ts";
+import type { Owned } from "./schema/issues.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
 
 /** Runs several reads against one state of the database. */

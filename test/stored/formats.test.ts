@@ -1,9 +1,12 @@
 // A database of each format version, made by the product, and what its API answered. A released pair never changes.
 // BULLDOG_TEST_STORE=N makes the pair for a new version.
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "libsql";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { openSqlite } from "../../src/host/sqlite.ts";
+import { openDatabase } from "../../src/store/database.ts";
 import { scriptedAgentCommand } from "../../src/testing/script.ts";
 import { BROKEN, CHECK, FINISH, FIX, jsonLines, World, writeFiles } from "../support/world.ts";
 
@@ -29,6 +32,26 @@ function query(file, sql) {
   db.close();
   return rows;
 }
+
+const SHAPE = [
+  "SELECT type, name, tbl_name, iif(type = 'table', '', sql) AS sql FROM sqlite_schema ORDER BY 1, 2",
+  ...["table_info", "foreign_key_list", "index_list"].map(
+    (pragma) => `SELECT t.name AS owner, p.* FROM sqlite_schema t, pragma_${pragma}(t.name) p ORDER BY 1`,
+  ),
+  "SELECT t.name AS owner, p.* FROM sqlite_schema t, pragma_index_info(t.name) p ORDER BY 1",
+];
+
+it.skipIf(NEW_VERSION).each(VERSIONS)("gives a new database the schema that one of format %s has", async (version) => {
+  const folder = mkdtempSync(join(tmpdir(), "bulldog-format-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const shapeOf = async (name) => {
+    await (await openDatabase({ sqlite: openSqlite(join(folder, name)) })).destroy();
+    // An index's `seq` is only the order in which it was made.
+    return SHAPE.map((sql) => new Set(query(join(folder, name), sql).map(({ seq: _, ...row }) => JSON.stringify(row))));
+  };
+  copyFileSync(join(HERE, `${version}.db`), join(folder, "old.db"));
+  expect(await shapeOf("new.db")).toEqual(await shapeOf("old.db"));
+});
 
 it.runIf(NEW_VERSION)("stores a history", async () => {
   const world = new World();

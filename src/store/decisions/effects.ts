@@ -9,7 +9,7 @@ import { openInteraction, withdrawInteractions } from "../people/interactions.ts
 import { notifyEnd } from "../people/notices.ts";
 import { ownerOf } from "../rows.ts";
 import { queueCommand, queueRelease } from "../runs/commands.ts";
-import type { Owned } from "../schema/authority-tables.ts";
+import type { Owned } from "../schema/issues.ts";
 import type { Db, Row } from "../tables.ts";
 import { bindRequest, closeRequests } from "./attention.ts";
 

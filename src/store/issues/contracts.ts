@@ -1,6 +1,6 @@
 import { canonicalJson, digest } from "../../protocol/canonical.ts";
 import type { Contract } from "../../protocol/contract.ts";
-import type { Owned } from "../schema/authority-tables.ts";
+import type { Owned } from "../schema/issues.ts";
 import type { Db, Row } from "../tables.ts";
 
 type ContractRow = Row<"completion_contracts">;

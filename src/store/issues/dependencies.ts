@@ -4,7 +4,7 @@ import { type Blocker, isTerminal } from "../../protocol/authority.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { RunResult } from "../../protocol/prp/result.ts";
 import { findIssue, lockCompany } from "../rows.ts";
-import type { Owned } from "../schema/authority-tables.ts";
+import type { Owned } from "../schema/issues.ts";
 import { type Db, fromJson } from "../tables.ts";
 import { logActivity } from "./activity.ts";
 

@@ -3,7 +3,7 @@
 import { sql } from "kysely";
 import type { WaitKind, Wake } from "../../protocol/authority.ts";
 import { notifyWait } from "../people/notices.ts";
-import type { Owned } from "../schema/authority-tables.ts";
+import type { Owned } from "../schema/issues.ts";
 import type { Db, Row } from "../tables.ts";
 
 const MAX_DELAY_MS = 7 * 24 * 3_600_000;

@@ -2,7 +2,7 @@
 import type { WorkProductState } from "../../protocol/authority.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { WorkProduct } from "../../protocol/views.ts";
-import type { Owned } from "../schema/authority-tables.ts";
+import type { Owned } from "../schema/issues.ts";
 import { type Db, escapeId } from "../tables.ts";
 import { logActivity } from "./activity.ts";
 

@@ -7,7 +7,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { closeRequests } from "../decisions/attention.ts";
 import { logActivity } from "../issues/activity.ts";
 import { latestContract } from "../issues/contracts.ts";
-import type { Owned } from "../schema/authority-tables.ts";
+import type { Owned } from "../schema/issues.ts";
 import { type Db, escapeId, fromJson, now, type Row } from "../tables.ts";
 import { notifyQuestion } from "./notices.ts";
 

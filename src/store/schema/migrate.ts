@@ -5,8 +5,8 @@ import * as initial from "./migrations/001-initial.ts";
 
 export type Engine = "sqlite" | "postgres";
 
-/** Append only: a migration that has been released never changes. */
-const MIGRATIONS: { statements: string[]; immutable?: string[] }[] = [initial];
+/** Append only: a migration that has been released never changes. Each statement of a script ends its line with `;`. */
+const MIGRATIONS: { script: string; immutable?: string[] }[] = [initial];
 
 function forbidUpdates(engine: Engine, table: string): string[] {
   const trigger = `CREATE TRIGGER ${table}_immutable BEFORE UPDATE ON ${table} FOR EACH ROW`;
@@ -33,7 +33,8 @@ export async function migrate(db: Db, engine: Engine): Promise<void> {
     if (engine === "postgres") await sql`SELECT pg_advisory_xact_lock(hashtext('bulldog.migrate'))`.execute(tx);
     await sql`CREATE TABLE IF NOT EXISTS schema_version (version integer PRIMARY KEY)`.execute(tx);
     const applied = await appliedMigrations(tx);
-    for (const [at, { statements, immutable = [] }] of MIGRATIONS.slice(applied).entries()) {
+    for (const [at, { script, immutable = [] }] of MIGRATIONS.slice(applied).entries()) {
+      const statements = script.trim().split(";\n");
       for (const statement of [...statements, ...immutable.flatMap((table) => forbidUpdates(engine, table))]) {
         await sql.raw(statement).execute(tx);
       }
