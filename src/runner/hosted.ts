@@ -2,6 +2,7 @@
 // work, so that it can be halted after a crash and released once its issue has ended.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Driver, findHarness } from "../drivers/harnesses.ts";
 import type { Access, Service } from "../drivers/hosted/service.ts";
 import { type Home, readState, writePrivate } from "../host/home.ts";
@@ -13,8 +14,11 @@ type Ledger = Record<string, Access & { harness: string }>;
 
 const ledgerPath = (home: Home, issueId: string): string => join(home.root, "hosted", `${issueId}.json`);
 
-/** An issue that is reopened must not resume a session that is being released. */
-const releases = new Map<string, Promise<void>>();
+/** The pauses between the tries to release a session. */
+const RETRY_MS = [1000, 10_000, 60_000, 600_000];
+
+/** An issue that is reopened must not resume a session that is being released, nor lose one to a later try. */
+const releases = new Map<string, { done: Promise<void>; reopened: AbortController }>();
 
 async function reach({ harness, ...access }: Ledger[string]): Promise<Service> {
   const provider = await findHarness(harness).loadProvider?.();
@@ -32,33 +36,51 @@ export function hostedDriver(home: Home, { identity: { issueId }, costLeftUsd }:
       const onSession = (id: string): void =>
         writePrivate(path, JSON.stringify({ ...readState<Ledger>(path), [id]: entry }));
       const { openHosted } = await import("../drivers/hosted/backend.ts");
-      await releases.get(issueId);
+      releases.get(issueId)?.reopened.abort();
+      await releases.get(issueId)?.done;
       return openHosted(await reach(entry), hosted, { costLeftUsd, trace: place.trace, onSession }, input);
     },
   });
 }
 
-/** A provider that cannot be reached holds up nothing: its own limits end the session. */
-export async function haltSessions(home: Home, issueId: string, isFinal = false): Promise<void> {
-  for (const [id, entry] of Object.entries(readState<Ledger>(ledgerPath(home, issueId)) ?? {})) {
+/** Returns those that it could not end. They hold up nothing: the provider's own limits end them. */
+async function endSessions(ledger: Ledger, how: "halted" | "released"): Promise<Ledger> {
+  const left: Ledger = {};
+  for (const [id, entry] of Object.entries(ledger)) {
     try {
       const service = await reach(entry);
       await service.halt(id);
-      if (isFinal) await service.release(id);
+      if (how === "released") await service.release(id);
     } catch (error) {
-      log(`The session ${id} of ${entry.harness} could not be ${isFinal ? "released" : "halted"}`, error);
+      log(`The session ${id} of ${entry.harness} could not be ${how}`, error);
+      left[id] = entry;
     }
   }
+  return left;
 }
 
-/** The ledger holds a login, so it goes even if the provider cannot be reached. */
+export async function haltSessions(home: Home, issueId: string): Promise<void> {
+  await endSessions(readState(ledgerPath(home, issueId)) ?? {}, "halted");
+}
+
+async function release(path: string, signal: AbortSignal): Promise<void> {
+  let left = await endSessions(readState(path) ?? {}, "released");
+  for (const ms of RETRY_MS) {
+    if (Object.keys(left).length === 0) break;
+    await sleep(ms, undefined, { signal, ref: false }).catch(() => {});
+    if (signal.aborted) return;
+    left = await endSessions(left, "released");
+  }
+  // The ledger holds a login, so in the end it goes even if the provider cannot be reached.
+  rmSync(path, { force: true });
+}
+
 export function releaseSessions(home: Home, issueId: string): Promise<void> {
-  const release =
-    releases.get(issueId) ??
-    haltSessions(home, issueId, true).finally(() => {
-      rmSync(ledgerPath(home, issueId), { force: true });
-      releases.delete(issueId);
-    });
-  releases.set(issueId, release);
-  return release;
+  const reopened = new AbortController();
+  const running = releases.get(issueId) ?? {
+    reopened,
+    done: release(ledgerPath(home, issueId), reopened.signal).finally(() => releases.delete(issueId)),
+  };
+  releases.set(issueId, running);
+  return running.done;
 }

@@ -36,6 +36,8 @@ import { cutShort, Session, type SessionOutcome } from "./session.ts";
 import { watchForStalls } from "./stall.ts";
 
 const SET_IN_SHELL = "Set it in your shell and retry.";
+/** The checks on the base would slow the harness's own start, so they wait for its first word, or else this long. */
+const HEAD_START_MS = 5000;
 
 export interface JobContext {
   home: Home;
@@ -153,7 +155,8 @@ class Job {
     const login = pickVariables(variables, [...harness.keys, ...loginLocations(spec.agent.harness)]);
     const launch = {
       agent: spec.agent,
-      place: this.#agentRoom.place,
+      // A login's tokens are added to this redactor, so it must be the one that events pass through.
+      place: { ...this.#agentRoom.place, redactor: this.#events.redactor },
       login,
       workMode: spec.mode,
       permissions: spec.permissions,
@@ -178,9 +181,11 @@ class Job {
       ...around,
       folders: isHosted ? undefined : this.#agentRoom.folders,
     });
-    // Any sooner, the checks would slow the harness's own start.
-    if (!isHosted) void conversation.heard.then(() => void this.#checkBase());
-    return conversation.run();
+    if (isHosted) return conversation.run();
+    const checkBase = (): void => void this.#checkBase();
+    const timer = setTimeout(checkBase, HEAD_START_MS);
+    void conversation.heard.then(checkBase);
+    return conversation.run().finally(() => clearTimeout(timer));
   }
 
   /** Checks out and sets up. Returns what the brief must add about a set-up that failed. */

@@ -7,7 +7,7 @@ import { BulldogError, toFailure } from "../protocol/errors.ts";
 export interface StallLimits {
   /** After this much silence a harness that can be asked is asked, and has as long again to answer. */
   beatMs: number;
-  /** How many beats of silence one that cannot be asked may keep, while no tool call of its own is running. */
+  /** How many beats of silence one that cannot be asked may keep, while no tool call or subagent of its own is running. */
   silentBeats: number;
   /** How many beats a harness gets to open its session. */
   openingBeats: number;
@@ -30,8 +30,8 @@ class Pulse {
       ...sink,
       emit: (draft) => {
         this.silentBeats = this.badProbes = 0;
-        if (draft.eventType === "tool.execution.started") this.tools.add(draft.itemId);
-        if (draft.eventType === "tool.execution.completed") this.tools.delete(draft.itemId);
+        if (/^(tool\.execution|delegation)\.started$/.test(draft.eventType)) this.tools.add(draft.itemId);
+        if (/^(tool\.execution|delegation)\.completed$/.test(draft.eventType)) this.tools.delete(draft.itemId);
         sink.emit(draft);
       },
       ask: (request) => this.#excuse(sink.ask(request)),

@@ -36,6 +36,7 @@ test("a harness that does not answer, or cannot be asked and does nothing, has s
 test.each([
   ["says that it is working", async () => true, () => {}],
   ["runs a long command", undefined, (sink) => sink.emit({ eventType: "tool.execution.started", itemId: "build" })],
+  ["waits for a subagent", undefined, (sink) => sink.emit({ eventType: "delegation.started", itemId: "child" })],
   ["waits for a person", never, (sink) => sink.ask({})],
   ["is held back by a full outbox", never, (sink) => sink.backpressure()],
 ])("a silent harness that %s is left alone", async (_, probe, begin) => {

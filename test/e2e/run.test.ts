@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { ENGINES, emptyPostgres } from "../support/databases.ts";
+import { FULL } from "../support/suites.ts";
 import { BROKEN, CHECK, FINISH, FIX, FIXED, jsonLines, promptsOf, textOf, World } from "../support/world.ts";
 
 const HANG = [{ write: { "notes.txt": "half way" } }, { say: "Waiting." }, { waitFor: "go" }];
@@ -172,6 +173,11 @@ describe("bulldog run", () => {
       [...CHECK, "--max-tokens", "1k"],
     );
     expect(spent).toMatchObject({ code: 1, stderr: expect.stringContaining("--max-tokens") });
+  });
+
+  it.runIf(FULL)("checks the base although the harness says nothing", async () => {
+    const issue = await new World().run([[{ waitFor: "never" }]], ["--check", "no-such-tool --all"]);
+    expect(issue).toMatchObject({ code: 1, stderr: expect.stringContaining("needs no-such-tool") });
   });
 
   it("stops early when a check's program is not on PATH", async () => {

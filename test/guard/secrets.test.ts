@@ -233,3 +233,13 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(await stored()).toEqual(before);
   });
 });
+
+test.runIf(HARNESSES)("a login that a one-shot command prints is redacted", async () => {
+  const world = new World();
+  writeFiles(world.env.HOME, { ".codex/auth.json": JSON.stringify({ tokens: { access_token: "login-canary" } }) });
+  const oneShot = `sh -c 'cat "$CODEX_HOME/auth.json"'`;
+  await world.json(["agent", "add", "plain", "--harness", "codex", "--command", "sh", "--one-shot", oneShot]);
+  await world.bulldog(["settings", "set", "native", "off"]);
+  const { key } = await world.json(["run", "Show it", "--agent", "plain", "--sandbox", SANDBOX ? "auto" : "off"]);
+  expect(textOf(await world.events(key))).toBe('{"tokens":{"access_token":"[redacted]"}}');
+});

@@ -41,6 +41,18 @@ describe.runIf(HARNESSES)("real harnesses", () => {
     expect(failure).toMatchObject({ code: "provider_quota", resetAt: "2030-03-17T17:46:40.000Z" });
   });
 
+  it("Codex gives up on a model that cannot be reached", async () => {
+    const target = targetOf("codex");
+    const hurry = (name) => ["-c", `model_providers.bulldog.${name}_max_retries=0`];
+    const command = ["/bin/sh", "-c", `exec "$@" ${["stream", "request"].flatMap(hurry).join(" ")}`, "sh"];
+    const { failure } = await Rig.run({ ...target, command: [...command, ...target.command] }, async (rig) => {
+      const session = await rig.open();
+      rig.model.close();
+      return session.runTurn("Go.");
+    });
+    expect(failure).toEqual({ code: "provider_error", message: expect.stringContaining("Check the network") });
+  });
+
   it("Codex holds a model that acts through code to the permission mode", async () => {
     const input = `await tools.mcp__paperclip__paperclip_finish({ summary: "Done." });
       await tools.exec_command({ cmd: "touch made" });`;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { assign } from "../../src/cli/request/assign.ts";
 import { Home } from "../../src/host/home.ts";
 import { equip } from "../../src/runner/assigned/equip.ts";
@@ -84,8 +84,8 @@ it.each([
   expect(() => assign("codex", { mcp: join(root, "mcp.json") })).toThrow(says);
 });
 
-async function openOn(root, agent, resumeId, workMode) {
-  const driver = () => ({ kind: "fake", openSession: async () => ({ close: async () => {} }) });
+async function openOn(root, agent, resumeId, workMode, close = async () => {}) {
+  const driver = () => ({ kind: "fake", openSession: async () => ({ close }) });
   const launch = { agent: { harness: "acp", ...agent }, place: { cwd: root, env: {} }, login: {}, workMode };
   const spec = { sandbox: "auto" };
   const site = { home: new Home(root), issueId: "issue", spec, variables: {}, mark: crypto.randomUUID() };
@@ -99,6 +99,12 @@ it("resumes only under the same home and model", async () => {
   await openOn(root, { model: "a", instructions: "New." }, "id");
   for (const agent of [{ model: "b" }, { model: "a", home: "preconfigured" }])
     await expect(openOn(root, agent, "id")).rejects.toMatchObject({ code: "resume_failed" });
+});
+
+it("ends a harness whose conversation cannot be written down", async () => {
+  const close = vi.fn(async () => {});
+  await expect(openOn(scratch("work/issue/fence.json"), {}, null, undefined, close)).rejects.toThrow();
+  expect(close).toHaveBeenCalledOnce();
 });
 
 it("starts no local server for a read-only run", async () => {

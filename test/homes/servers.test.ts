@@ -16,9 +16,9 @@ const never = new AbortController().signal;
 const sha256 = createHash("sha256").update(readFileSync("/bin/sh")).digest("hex");
 const args = ["-c", 'exec "$@"', "sh", process.execPath, join(import.meta.dirname, "server.mjs")];
 
-async function open(env = {}, fields = {}) {
+async function open(env = {}, fields = {}, secrets = []) {
   const spec = { name: "local", command: "/bin/sh", args, cwd: "/", sha256, env, ...fields };
-  const server = new AssignedServer(spec, { variables: {}, mark: randomUUID(), redactor: new Redactor() });
+  const server = new AssignedServer(spec, { variables: {}, mark: randomUUID(), redactor: new Redactor(secrets) });
   onTestFinished(() => server.close());
   return server.open(never);
 }
@@ -31,6 +31,14 @@ it("refuses a program that is not the pinned one", async () => {
     code: "mcp_unavailable",
     message: expect.stringContaining(sha256),
   });
+});
+
+it("shows no part of a secret where it cuts a failed server's output", async () => {
+  const secret = "first-half-second-half";
+  const args = ["-c", `printf '${secret}%1989s' . >&2; read -r request`];
+  const { message } = await open({}, { args }, [secret]).catch((error) => error);
+  expect(message).toContain("[redacted]");
+  expect(message).not.toContain("half");
 });
 
 it("passes images through, with structured content as text beside them", async () => {

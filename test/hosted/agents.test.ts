@@ -77,12 +77,14 @@ describe.runIf(HARNESSES).each(["claude-managed", "agentcore"])("%s", (agent) =>
     expect(provider.states).toEqual(["halted"]);
     expect((await world.bulldog(["show", first.key])).stdout).toContain("Bulldog has no files to check");
 
-    // The release needs a runner, and none is up.
+    // The release needs a runner, and none is up. Its first try is refused.
+    provider.faults = [{ on: /archive|^DELETE/, status: 403, type: "AccessDeniedException", times: 1 }];
     await world.bulldog(["stop"]);
     await world.bulldog(["approve", first.key]);
     expect(await world.json(["show", first.key])).toMatchObject({ basis: "reviewed" });
     await expect.poll(() => provider.states).toEqual(["released"]);
     await expect.poll(() => readdirSync(join(world.home, "hosted"))).toEqual([]);
+    expect(provider.faults[0].times).toBe(0);
   });
 
   test("an interrupt and a killed runner both go on in the same session", async () => {

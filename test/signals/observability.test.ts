@@ -110,7 +110,7 @@ function scratchTrace(secrets) {
 }
 
 test.each([SECRET, `ghp_${"Q7".repeat(20)}`])(
-  "a trace shows at most three characters of a secret, however frames split it",
+  "a trace keeps no character of a secret, however frames split it",
   (secret) => {
     for (let size = 1; size <= secret.length; size++) {
       const { trace, read } = scratchTrace([SECRET]);
@@ -121,7 +121,7 @@ test.each([SECRET, `ghp_${"Q7".repeat(20)}`])(
       }
       const streams = { a: "", b: "", stderr: "" };
       for (const { frame } of read()) streams[frame.params?.itemId ?? "stderr"] += frame.params?.delta ?? frame;
-      for (const text of [streams.a, streams.stderr]) expect(text).toMatch(/^<< \w{0,3}(\[redacted\])+ >>$/);
+      for (const text of [streams.a, streams.stderr]) expect(text).toMatch(/^<< \*{0,3}(\[redacted\])+ >>$/);
       expect(streams.b).toMatch(/^(other)+$/);
     }
   },

@@ -29,6 +29,8 @@ export function codexConfig(
     check_for_update_on_startup: false,
     // A login shell reads /etc/profile, which on Debian replaces PATH, and with it the toolchains and set-up's `.venv`.
     allow_login_shell: false,
+    // Left alone, it waits for an unreachable model until the run's time is up.
+    "features.unbounded_connection_retries": false,
     "analytics.enabled": false,
     "feedback.enabled": false,
     ...(agent.home !== "preconfigured" && { "features.plugins": false, "features.apps": false }),

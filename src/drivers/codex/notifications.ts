@@ -128,7 +128,9 @@ export class Notifications {
     if (status === "completed" || status === "interrupted") return { state: status };
     const info = error?.codexErrorInfo;
     const cause = typeof info === "object" ? Object.values(info ?? {})[0]?.httpStatusCode : info;
-    const message = error?.message ?? "The turn failed.";
+    // A request that got no answer has no status.
+    const advice = cause === null ? ". Check the network, and --base-url if you gave one." : "";
+    const message = (error?.message ?? "The turn failed.") + advice;
     return { state: "failed", failure: providerFailure({ message, cause, resetsAt: this.#resetsAt }) };
   }
 }

@@ -22,7 +22,7 @@ function requireHideable(link: string, root: string, cwd: string): void {
   );
 }
 
-/** The paths that the sandbox must hide. */
+/** The paths that the sandbox must hide. Refuses those that it cannot, which with no sandbox is all of them. */
 export function looseSettings({ place, permissions = "approve-all" }: HarnessLaunch, profile?: HomeProfile): string[] {
   if (permissions === "approve-all") return [];
   const folders = upToRoot(place.cwd);
@@ -32,15 +32,10 @@ export function looseSettings({ place, permissions = "approve-all" }: HarnessLau
   const above = heeds.map((name) => dirname(name)).filter((name) => name !== ".");
   for (const link of within([...above, ...heeds]).filter(isLink))
     requireHideable(link, folders.at(-1) as string, place.cwd);
-  return within(heeds).filter(existsSync);
-}
-
-/** Refuses settings that cannot be hidden. With no sandbox, that is all of them. */
-export function refuseLoose(launch: HarnessLaunch, profile?: HomeProfile): void {
-  const [path] = looseSettings(launch, profile);
-  if (!path || launch.place.confinement) return;
+  const paths = within(heeds).filter(existsSync);
+  if (!paths[0] || place.confinement) return paths;
   throw new BulldogError(
     "mode_unsupported",
-    `The repository's ${basename(path)} could approve more than --permissions ${launch.permissions} does, and only the sandbox can hide it. Leave out --sandbox off.`,
+    `The repository's ${basename(paths[0])} could approve more than --permissions ${permissions} does, and only the sandbox can hide it. Leave out --sandbox off.`,
   );
 }

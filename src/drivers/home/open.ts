@@ -5,7 +5,6 @@ import { userInfo } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { quote } from "shell-quote";
 import { Home } from "../../host/home.ts";
-import type { Place } from "../../host/launch.ts";
 import { pickVariables } from "../../host/variables.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import type { AgentSpec, Variables } from "../../protocol/issue.ts";
@@ -14,7 +13,7 @@ import { type Driver, findHarness, type HarnessLaunch } from "../harnesses.ts";
 import { openCache, type StartCache } from "./cache.ts";
 import { makeFolders, remove, replace } from "./files.ts";
 import { type Document, fileStore, findLogin, harnessFolder, type LoginStore, readLogin, secretsOf } from "./login.ts";
-import { looseSettings, refuseLoose } from "./loose.ts";
+import { looseSettings } from "./loose.ts";
 import { keepInStep } from "./mirror.ts";
 import { type HomeProfile, homeProfile, type LoginProfile } from "./profiles.ts";
 
@@ -157,32 +156,25 @@ function bypassProxy(env: Variables): Variables {
   return { NO_PROXY: hosts, no_proxy: hosts };
 }
 
-function enter(launch: HarnessLaunch, profile: HomeProfile | undefined, opened: OpenHome, cache?: StartCache): Place {
-  const { agent, place, login } = launch;
-  const keys = pickVariables(login, keysFor(agent, profile, opened.login));
-  const { confinement } = place;
-  return {
-    ...place,
-    env: { ...profile?.env, ...cache?.env, ...keys, ...place.env, ...bypassProxy(place.env), ...opened.env },
-    confinement: confinement && {
-      hidden: [...confinement.hidden, ...looseSettings(launch, profile)],
-      writable: [...confinement.writable, ...opened.writable],
-      readable: confinement.readable.concat(cache?.folder ?? []),
-    },
-  };
-}
-
 /** Call `leave` once the harness's processes are gone. */
 export async function enterHome(
   launch: HarnessLaunch,
   home: Home,
 ): Promise<{ inHome: HarnessLaunch; cache?: StartCache; leave(): Promise<void> }> {
-  const profile = homeProfile(launch.agent.harness);
-  refuseLoose(launch, profile);
+  const { agent, place, login } = launch;
+  const profile = homeProfile(agent.harness);
+  const loose = looseSettings(launch, profile);
   const cache = profile && (await openCache(launch, profile, home));
   const opened: OpenHome = profile ? await openHome(launch, profile, home) : { env: {}, writable: [] };
   hide(launch, opened.login);
-  const inHome = { ...launch, place: enter(launch, profile, opened, cache), usesLogin: opened.login !== undefined };
+  const keys = pickVariables(login, keysFor(agent, profile, opened.login));
+  const env = { ...profile?.env, ...cache?.env, ...keys, ...place.env, ...bypassProxy(place.env), ...opened.env };
+  const confinement = place.confinement && {
+    hidden: [...place.confinement.hidden, ...loose],
+    writable: [...place.confinement.writable, ...opened.writable],
+    readable: place.confinement.readable.concat(cache?.folder ?? []),
+  };
+  const inHome = { ...launch, place: { ...place, env, confinement }, usesLogin: opened.login !== undefined };
   return { inHome, cache, leave: async () => opened.close?.() };
 }
 

@@ -13,8 +13,8 @@ import { canonicalJson } from "../../protocol/canonical.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { Site } from "../../workspace/place.ts";
 import { relayTools } from "../tool-bridge.ts";
-import type { Surroundings } from "./servers.ts";
 import { stageSkills } from "./skills.ts";
+import type { Surroundings } from "./stdio.ts";
 
 async function openWithServers(
   backend: NativeSessionBackend,
@@ -45,8 +45,13 @@ async function openFenced(
   if (resumeId && (readIfPresent(file) ?? fence) !== fence)
     throw new BulldogError("resume_failed", "Its harness, home, model or workspace has changed.");
   const session = await open();
-  if (!resumeId) writePrivate(file, fence);
-  return session;
+  try {
+    if (!resumeId) writePrivate(file, fence);
+    return session;
+  } catch (error) {
+    await session.close();
+    throw error;
+  }
 }
 
 /** Returns the run's backend, and the words that go before its brief. */

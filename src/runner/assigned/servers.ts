@@ -14,11 +14,10 @@ import { VERSION } from "../../host/install.ts";
 import type { Redactor } from "../../host/redact.ts";
 import type { McpServer } from "../../protocol/assigned.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
-import type { Variables } from "../../protocol/issue.ts";
 import { fillSecrets } from "../../protocol/server-secrets.ts";
 import type { RelayedTool } from "../tool-bridge.ts";
 import { markerOf, takeTurn } from "./serial.ts";
-import { type LocalTransport, localTransport } from "./stdio.ts";
+import { type LocalTransport, localTransport, type Surroundings } from "./stdio.ts";
 
 /** The run's own timeout bounds a call. */
 const NO_TIMEOUT = 2 ** 31 - 1;
@@ -27,12 +26,6 @@ const ANSWER_GRACE_MS = 5000;
 const MAX_TOOLS = 100_000;
 const GOODBYE_MS = 1000;
 const CLIENT = { name: "bulldog", version: VERSION };
-
-export interface Surroundings {
-  variables: Variables;
-  mark: string;
-  redactor: Redactor;
-}
 
 /** Codex drops a result's images when it has structured content too, so that goes as text. */
 function keepImages(result: CallToolResult): CallToolResult {
@@ -51,13 +44,13 @@ export class AssignedServer {
   readonly #closing = new AbortController();
   #serialCall: Promise<unknown> = Promise.resolve();
 
-  constructor(server: McpServer, { variables, mark, redactor }: Surroundings) {
+  constructor(server: McpServer, surroundings: Surroundings) {
     this.#server = server;
-    this.#redactor = redactor;
+    this.#redactor = surroundings.redactor;
     if ("url" in server) {
-      const headers = fillSecrets(server.headers, variables);
+      const headers = fillSecrets(server.headers, surroundings.variables);
       this.#newTransport = () => new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } });
-    } else this.#newTransport = () => localTransport(server, variables, mark);
+    } else this.#newTransport = () => localTransport(server, surroundings);
     this.#transport = this.#newTransport();
   }
 

@@ -5,16 +5,23 @@ import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type Child, launch, Tail } from "../../host/launch.ts";
 import { readLines } from "../../host/lines.ts";
+import type { Redactor } from "../../host/redact.ts";
 import type { StdioServer } from "../../protocol/assigned.ts";
 import type { Variables } from "../../protocol/issue.ts";
 import { fillSecrets } from "../../protocol/server-secrets.ts";
+
+export interface Surroundings {
+  variables: Variables;
+  mark: string;
+  redactor: Redactor;
+}
 
 export interface LocalTransport extends Transport {
   errors?: Tail;
 }
 
 /** Starts a pinned server with nothing but its own environment. The SDK's transport would add the runner's. */
-export function localTransport(server: StdioServer, variables: Variables, mark: string): LocalTransport {
+export function localTransport(server: StdioServer, { variables, mark, redactor }: Surroundings): LocalTransport {
   const { command, args, sha256, cwd } = server;
   const env = fillSecrets(server.env, variables);
   let child: Child | undefined;
@@ -34,11 +41,12 @@ export function localTransport(server: StdioServer, variables: Variables, mark: 
       if (actual !== sha256) throw new Error(`${command} has the SHA-256 ${actual}, which is not the pinned one.`);
       if (isClosed) throw new Error("The run has ended.");
       child = launch([command, ...args], { cwd, env, confinement: null, mark });
-      transport.errors = new Tail(2000, child.stderr);
+      transport.errors = new Tail(2000, child.stderr, redactor);
       // The call that an oversized answer belongs to would otherwise wait for ever.
       void readLines(child.stdout, { line, oversized: () => void transport.close() })
         .catch(() => {})
-        .then(() => transport.onclose?.());
+        // By then its last words on stderr have been read too.
+        .then(() => setImmediate(() => transport.onclose?.()));
     },
     send: async (message) => void child?.stdin.write(serializeMessage(message)),
     async close() {
