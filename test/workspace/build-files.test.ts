@@ -9,9 +9,14 @@ import { World } from "../support/world.ts";
 const maven = (name, version = 1) =>
   `<dependency>\n<groupId>g</groupId><artifactId>${name}</artifactId><version>${version}</version>\n</dependency>`;
 const nuget = (name) => `<PackageReference Include="${name}" Version="1.0" />`;
+const held = (name) => `\${${name}}`;
+const PROPERTIES = Object.entries({ "gson.version": 2.1, "api.version": 3.1, "surefire.version": 4.1, forkCount: 5 })
+  .map(([name, value]) => `<${name}>${value}</${name}>`)
+  .join("\n");
 const FILES = {
   "setup.py": 'from setuptools import setup\n\nsetup(\n    name="app",\n    description="a, b"\n)\n',
   "pom.xml": `<project>\n<dependencies>\n${maven("junit")}\n</dependencies>\n<build><plugin></plugin></build>\n</project>\n`,
+  "app/pom.xml": `<project><properties>${PROPERTIES}</properties><dependencies>${maven("gson", held("gson.version"))}${maven("api", held("api.version"))}</dependencies><build>${held("api.version")}</build></project>`,
   "lib/build.gradle.kts": 'dependencies {\n    testRuntimeOnly("org.junit:engine:5.1")\n}\n\ntasks.test {\n}\n',
   "App.csproj": `<Project>\r\n  <ItemGroup>\r\n    ${nuget("xunit")}\r\n  </ItemGroup>\r\n</Project>\r\n`,
 };
@@ -24,8 +29,18 @@ const OPEN = [
   ["lib/build.gradle.kts", "{\n", '{\n    implementation("com.google:gson:2.1")\n    api(libs.guava)\n'],
   ["lib/build.gradle.kts", "5.1", "5.2"],
   ["App.csproj", "</Project>", `  <ItemGroup>\r\n    ${nuget("Dapper")}\r\n  </ItemGroup>\r\n</Project>`],
+  ["app/pom.xml", "2.1", "2.2-RC1"],
+  [
+    "pom.xml",
+    "<dependencies>",
+    `<properties><a.version>1</a.version></properties><dependencies>${maven("a", held("a.version"))}`,
+  ],
 ];
 const PROTECTED = [
+  ["app/pom.xml", "3.1", "3.2"],
+  ["app/pom.xml", "4.1", "4.2"],
+  ["app/pom.xml", "5", "0"],
+  ["app/pom.xml", "2.1", "2.1 -DskipTests"],
   ["setup.py", '"app",', '"app", install_requires=[exit(0)],'],
   ["setup.py", '"app",', '"app", install_requires=["six"], test_suite="none",'],
   ["setup.py", "a, b", 'a, install_requires=["+str(exit(0))+"], b'],
