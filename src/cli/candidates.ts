@@ -77,7 +77,8 @@ export async function findCandidates(program: Command, words: string[]): Promise
   const { command, given, option } = follow(program, words.slice(0, -1));
   const [prefix = "", flag = ""] = (!option && /^(--[^=]+)=/.exec(word)) || [];
   const isFlag = word.startsWith("-");
-  const taker = option ?? (isFlag ? findOption(command, flag) : command.registeredArguments[given]);
+  const argument = command.registeredArguments.find(({ variadic }, at) => variadic || at === given);
+  const taker = option ?? (isFlag ? findOption(command, flag) : argument);
   const help = command.createHelp();
   const names = (): Candidate[] =>
     isFlag

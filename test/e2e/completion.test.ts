@@ -49,6 +49,7 @@ it.runIf(SHELLS.length > 0)(`completes in ${SHELLS.join(", ")}`, async () => {
     "run --withhold delegation:t": "run|--withhold|delegation:tasks:create",
     "run --task-file my": "run|--task-file|my task.md",
     "show --history ": `show|--history|${key}`,
+    "merge first ": `merge|first|${key}`,
   };
   for (const shell of SHELLS) expect(await type(world, shell, Object.keys(cases)), shell).toEqual(Object.values(cases));
   expect(existsSync(join(world.repo, "ran"))).toBe(false);

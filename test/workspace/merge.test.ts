@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { BROKEN, FIX, FIXED, PROJECT, World } from "../support/world.ts";
+import { BROKEN, FINISH, FIX, FIXED, jsonLines, PROJECT, World } from "../support/world.ts";
 
 const LIST = "one\n\n\n\ntwo\n";
 const WORK = [
@@ -46,6 +46,23 @@ describe("bulldog merge", () => {
       "A  staged.txt",
       "?? docs/",
     ]);
+  });
+
+  it("takes several issues in order, none if one is not done, and stops at a conflict", async () => {
+    const world = new World();
+    const writing = (name, content, ...flags) =>
+      world.run([[{ write: { [name]: content } }, FINISH]], ["--trust", ...flags]).then(({ key }) => key);
+    const [a, rival, held] = await Promise.all([writing("a", "1"), writing("a", "2"), writing("b", "1", "--review")]);
+    expect(await world.bulldog(["merge", a, held])).toMatchObject({ code: 2, stdout: "" });
+    const { code, stdout, stderr } = await world.bulldog(["merge", a, rival, held, "--force", "--json"]);
+    expect([code, ...jsonLines(stdout)]).toMatchObject([1, { key: a, applied: "commit" }, { ok: false }]);
+    expect(stderr).toMatch(RegExp(`Stopped at ${rival}.*changes in a.*Merged: ${a}. Not merged: ${rival} ${held}`));
+    expect([world.read("a"), existsSync(join(world.repo, "b"))]).toEqual(["1", false]);
+
+    world.git("mv", "a", "c");
+    expect((await world.bulldog(["merge", held, rival, "--force"])).stdout).toMatch(
+      RegExp(`^${held}: Merged 1 file.*\\n.*not the one that was checked.*\\n${rival}: Merged 1 file.*\\n$`),
+    );
   });
 
   it("applies nothing on a conflict with an edit, an untracked file or an ignored one", async () => {

@@ -49,8 +49,8 @@ export function addReading(program: Command): void {
 
 export function addActions(program: Command): void {
   define(program, "merge", {
-    usage: "merge <issue>",
-    does: "apply the agent's work to your working tree",
+    usage: "merge <issue...>",
+    does: "apply the work of issues to your working tree, in order",
     example: "merge k3f9x2",
     from: () => import("../commands/merge.ts"),
   }).option("--force", "merge an issue that is not done");

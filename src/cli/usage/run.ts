@@ -46,7 +46,10 @@ export function addRun(program: Command): void {
     .option("--max-cost <usd>", "for the whole issue, with a harness that reports cost")
     .option("--max-time <duration>", "for all the issue's runs together (default: 8h)")
     .optionsGroup("The agent:")
-    .option("--agent <name>", "a harness (default: codex), process for a one-shot command, or a saved agent")
+    .option(
+      "--agent <name>",
+      "a harness (default: one that is ready), process for a one-shot command, or a saved agent",
+    )
     .option("--fallback <name>", "an agent to move to when the quota runs out (repeatable)", collect)
     .addOption(
       new Option("--race <name>", "race this agent against the others named, under one budget (repeatable)")
