@@ -8,6 +8,7 @@ import { captureBase } from "../workspace/base.ts";
 import { checkOut } from "../workspace/checkout.ts";
 import { BULLDOG_IDENTITY, Git } from "../workspace/git.ts";
 import { findRepository, type Repository, resolveCommit } from "../workspace/repository.ts";
+import { listSubmodules } from "../workspace/trees.ts";
 import type { SuiteTask } from "./suite.ts";
 
 export interface Origin {
@@ -39,6 +40,15 @@ export async function makeRepository(folder: string, files: Record<string, strin
   await git.run(["commit", "--quiet", "--allow-empty", `--message=${message}`]);
 }
 
+/** Those of a checkout of `commit`: its own, and its submodules'. */
+async function gitFolders(store: Git, commit: string): Promise<string[]> {
+  const folders = [".git"];
+  for (const { path, id } of await listSubmodules(store, commit))
+    if (await store.resolve(`${id}^{commit}`))
+      folders.push(...(await gitFolders(store, id)).map((inner) => join(path, inner)));
+  return folders;
+}
+
 /** Makes the task's repository at `root` unless it is there, without the `secret` paths. Returns where to work in it. */
 export async function makeProject(
   home: Home,
@@ -53,13 +63,12 @@ export async function makeProject(
   await rm(draft, { recursive: true, force: true });
   if (origin) {
     const { repository, commit } = origin;
-    const store = home.store(repository.storeId);
-    await captureBase(store, repository, commit, false);
-    await checkOut(Git.store(store), commit, draft, `${root}.index`);
+    const store = Git.store(home.store(repository.storeId));
+    await captureBase(store.cwd, repository, commit, false);
+    await checkOut(store, commit, draft, `${root}.index`);
     const inside = secret.filter((path) => isInside(dirname(path), repository.root));
-    for (const path of [".git", ...inside.map((each) => relative(repository.root, each))].map((name) =>
-      join(draft, name),
-    ))
+    const unwanted = [...(await gitFolders(store, commit)), ...inside.map((each) => relative(repository.root, each))];
+    for (const path of unwanted.map((name) => join(draft, name)))
       if (isInside(realPath(dirname(path)), realPath(draft))) await rm(path, { recursive: true, force: true });
   }
   const files = Object.entries(task.files ?? {}).map(([name, content]) => [join(subfolder, name), content]);
