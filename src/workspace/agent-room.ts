@@ -7,15 +7,16 @@ import type { Contribution } from "../protocol/run-input.ts";
 import { nameSome } from "../protocol/text.ts";
 import { checkOut, listUntracked, moveCheckout, removeFolder } from "./checkout.ts";
 import type { CommandOutcome } from "./command.ts";
-import { ancestors, inFolder } from "./executed.ts";
 import { Git } from "./git.ts";
 import { joinWork } from "./join.ts";
 import { placeIn, type Site, withPrograms } from "./place.ts";
 import { planSetup, type Setup } from "./setup.ts";
 import { listIgnored, type SnapshotSource, snapshot } from "./snapshot.ts";
+import { ancestors, inFolder } from "./trees.ts";
 
 /** Never part of a result, even in a repository that forgot to ignore them. */
 const TOOL_OUTPUT = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".venv/"];
+const LOCKFILE = /[.-]lock(b|file|\.\w+)?$/;
 
 interface RoomState {
   /** The latest snapshot. */
@@ -79,7 +80,7 @@ export class AgentRoom {
   /** Forgets a checkout that lacks what the issue has done on another runner since. */
   async dropIfBehind(head: string): Promise<void> {
     const own = this.#state?.head ?? head;
-    if (own !== head && (await this.#store.ask(["merge-base", "--is-ancestor", head, own])).code !== 0)
+    if (own !== head && !(await this.#store.isAncestor(head, own)))
       await removeFolder(this.#site.home.work(this.#site.issueId));
   }
 
@@ -104,7 +105,7 @@ export class AgentRoom {
     ].filter((path) => !above.includes(path.slice(0, -1)));
     // A lockfile that set-up wrote is the agent's to keep once it adds a dependency.
     const rules = setupOutput
-      .filter((path) => !/lock/.test(path))
+      .filter((path) => !LOCKFILE.test(path))
       .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`);
     await writeFile(excludes, `${[...TOOL_OUTPUT, ...rules].join("\n")}\n`);
     writePrivate(this.#stateFile, JSON.stringify({ head, bin: setup?.bin, setupOutput } satisfies RoomState));

@@ -4,7 +4,7 @@ import type { Git } from "./git.ts";
 import { parseManifest } from "./manifest.ts";
 import { recipeLines } from "./recipes.ts";
 import { simpleCommands } from "./shell.ts";
-import { readBlob, type TreeEntry } from "./trees.ts";
+import { ancestors, inFolder, readBlob, SUBMODULE_MODE, type TreeEntry } from "./trees.ts";
 
 const INTERPRETER = /^((ba|z|da|k)?sh|source|\.|node|nodejs|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua)$/;
 const WRAPPER =
@@ -27,9 +27,7 @@ class ScriptFinder {
 
   constructor(store: Git, tree: TreeEntry[]) {
     this.#store = store;
-    this.#files = new Map(
-      tree.filter(({ mode }) => mode.startsWith("1") && mode !== "160000").map((file) => [file.path, file]),
-    );
+    this.#files = new Map(tree.filter(({ mode }) => mode !== SUBMODULE_MODE).map((file) => [file.path, file]));
   }
 
   async follow(script: string, start: string, scriptFolder = start): Promise<void> {
@@ -120,16 +118,6 @@ class ScriptFinder {
 
 function optionValue(args: string[], option: RegExp): string | undefined {
   return args.flatMap((arg) => arg.split("=")).find((_, at, words) => option.test(words[at - 1] ?? ""));
-}
-
-/** A path from the repository's root. One that starts with a slash already is. */
-export function inFolder(folder: string, path: string): string {
-  return posix.resolve("/", folder, path).slice(1);
-}
-
-/** A folder and those above it, ending with the root, "". */
-export function ancestors(folder: string): string[] {
-  return folder === "" ? [""] : [folder, ...ancestors(inFolder(folder, ".."))];
 }
 
 /** Follows commands through package scripts, make recipes and shell scripts to the files that they run. */

@@ -29,7 +29,7 @@ export const BULLDOG_IDENTITY: Record<string, string> = {
 
 type Input = string | AsyncIterable<Uint8Array>;
 
-export interface GitResult {
+interface GitResult {
   code: number | null;
   stdout: string;
   stderr: string;
@@ -121,6 +121,10 @@ export class Git {
   async resolve(revision: string): Promise<string | undefined> {
     const { code, stdout } = await this.ask(["rev-parse", "--verify", "--quiet", "--end-of-options", revision]);
     return code === 0 ? stdout.trim() : undefined;
+  }
+
+  async isAncestor(commit: string, of: string): Promise<boolean> {
+    return (await this.ask(["merge-base", "--is-ancestor", commit, of])).code === 0;
   }
 
   /** Copies objects, and updates the refs named, from another repository on this machine. */

@@ -6,10 +6,10 @@ import type { WorkspaceSpec } from "../protocol/issue.ts";
 import { nameSome } from "../protocol/text.ts";
 import type { MergeOutcome } from "../protocol/views.ts";
 import { captureBase } from "./base.ts";
-import { ancestors } from "./executed.ts";
 import { BULLDOG_IDENTITY, Git } from "./git.ts";
+import { mergeTrees } from "./join.ts";
 import { findRepository, resolveCommit } from "./repository.ts";
-import { commitTree, listChanges, SUBMODULE_MODE, type TreeChange, withScratchIndex } from "./trees.ts";
+import { ancestors, commitTree, listChanges, SUBMODULE_MODE, type TreeChange, withScratchIndex } from "./trees.ts";
 import { fileAt, undoOnFailure } from "./undo.ts";
 
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
@@ -22,28 +22,6 @@ function conflict(paths: string[]): BulldogError {
 async function gitPaths(user: Git, names: string[]): Promise<string[]> {
   const paths = await user.run(["rev-parse", ...names.flatMap((name) => ["--git-path", name])]);
   return paths.split("\n").map((path) => resolve(user.cwd, path));
-}
-
-/** Merges in the store. Hanging our tree from the issue's base makes that the merge base. */
-export async function mergeTrees(
-  store: Git,
-  base: string,
-  ours: string,
-  result: string,
-): Promise<{ tree: string; conflicts: string[] }> {
-  const rebased = await store.run(["commit-tree", `${ours}^{tree}`, "-p", base], "The user's tree");
-  const { code, stdout, stderr } = await store.ask([
-    "merge-tree",
-    "--write-tree",
-    "--name-only",
-    "--no-messages",
-    "-z",
-    rebased,
-    result,
-  ]);
-  const [tree = "", ...conflicts] = stdout.split("\0").filter(Boolean);
-  if (code === 0 || (code === 1 && tree)) return { tree, conflicts };
-  throw new BulldogError("git_failed", `git merge-tree failed (it needs git 2.38 or newer): ${stderr.split("\n")[0]}`);
 }
 
 /** Git overwrites an ignored file without asking, so what stands in the way of a new file is found here. */

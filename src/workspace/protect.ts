@@ -2,15 +2,12 @@
 import picomatch from "picomatch";
 import type { IssueSpec } from "../protocol/issue.ts";
 import { isBuildFile, onlyAddsDependencies } from "./build-files.ts";
-import { executedScripts, inFolder } from "./executed.ts";
+import { executedScripts } from "./executed.ts";
 import type { Git } from "./git.ts";
 import { isManifest, restoreManifest } from "./manifest.ts";
-import { listTree, readBlob, type TreeChange, type TreeEntry } from "./trees.ts";
+import { inFolder, listTree, readBlob, type TreeChange, type TreeEntry } from "./trees.ts";
 
-const matcher = (globs: string[]): ((path: string) => boolean) => {
-  const matches = picomatch(globs, { dot: true });
-  return (path) => matches(path);
-};
+const matcher = (globs: string[]): ((path: string) => boolean) => picomatch(globs, { dot: true });
 
 /** Tests with their fixtures and snapshots. Existing ones are protected; new ones are welcome. */
 export const isTest = matcher([

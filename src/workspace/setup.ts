@@ -2,11 +2,10 @@
 import { posix } from "node:path";
 import { digest } from "../protocol/canonical.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
-import { ancestors, inFolder } from "./executed.ts";
 import type { Git } from "./git.ts";
 import { parseManifest } from "./manifest.ts";
 import { simpleCommands } from "./shell.ts";
-import { listTree, readBlob, type TreeEntry } from "./trees.ts";
+import { ancestors, inFolder, listTree, readBlob, SUBMODULE_MODE, type TreeEntry } from "./trees.ts";
 
 export interface Setup {
   command: string;
@@ -47,8 +46,16 @@ const ONLY_INSTALLS =
   /^(npm (ci|install)|(pnpm|yarn|bun|poetry|\S*pip3?) install|uv sync|python3? -m venv|cargo fetch|go mod download)\b/;
 const INSTALL_INPUT =
   /^(package\.json|.*[.-]lockb?(\.json|\.yaml)?|npm-shrinkwrap\.json|\.(npm|yarn)rc.*|pnpm-workspace\.yaml|.*\.(toml|patch|tgz|whl)|(requirements|constraints).*\.txt|setup\.(py|cfg)|go\.(mod|sum|work))$/;
-/** Signs that an install runs or copies the project's own source. */
-const USES_SOURCE = /"((pre|post)?(install|prepare)|prepublish)"\s*:|"file:|^\s*\.(\/|\[|\s*$)|build_ext|maturin/m;
+/** Signs, in the files that `DECLARES` matches, that an install runs or copies the project's own source. */
+const USES_SOURCE = [
+  /"((pre|post)?(install|prepare)|prepublish)"\s*:|"file:|build_ext|maturin/,
+  // A folder among pip's requirements, and in uv's and Poetry's lockfiles.
+  /^[ \t]*(\.\.?(\[|\s*$)|[\w.-]+\/)|@ *file:/m,
+  /\{ directory = "|^type = "directory"/m,
+];
+const DECLARES = /(package\.json|\.txt|setup\.py|pyproject\.toml|(uv|poetry)\.lock)$/;
+/** The same signs in the command. */
+const INSTALLS_SOURCE = / \.\.?($|[ /[])| --no-editable|pip3? install.* [\w.-]+\/(?!\S*\.txt)/;
 
 async function hasDependencies(store: Git, manifest: TreeEntry | undefined): Promise<boolean> {
   const fields = manifest && parseManifest(manifest.path, await readBlob(store, manifest));
@@ -71,16 +78,16 @@ async function impliedSetup(store: Git, tree: TreeEntry[], subfolder: string): P
 }
 
 async function inputsKey(store: Git, tree: TreeEntry[], command: string): Promise<string | null> {
-  const installs = (words: string[]): boolean =>
-    ONLY_INSTALLS.test(words.join(" ")) && !words.some((word) => /^\.($|\/|\[)/.test(word));
-  if (!simpleCommands(command).every(installs)) return null;
+  const lines = simpleCommands(command).map((words) => words.join(" "));
+  if (!lines.every((line) => ONLY_INSTALLS.test(line) && !INSTALLS_SOURCE.test(line))) return null;
   const inputs = tree.filter(
     ({ path, mode }) =>
-      mode !== "160000" &&
+      mode !== SUBMODULE_MODE &&
       (INSTALL_INPUT.test(posix.basename(path)) || command.includes(path) || path.startsWith("requirements/")),
   );
-  for (const input of inputs.filter(({ path }) => /(package\.json|\.txt|setup\.py|pyproject\.toml)$/.test(path))) {
-    if (USES_SOURCE.test(await readBlob(store, input))) return null;
+  for (const input of inputs.filter(({ path }) => DECLARES.test(path))) {
+    const content = await readBlob(store, input);
+    if (USES_SOURCE.some((sign) => sign.test(content))) return null;
   }
   return digest({ command, inputs });
 }

@@ -48,13 +48,13 @@ export class Sight {
     this.hidden = [...this.#homes, ...this.#closed];
   }
 
-  isClosed(path: string): boolean {
+  #isClosed(path: string): boolean {
     const real = realPath(path);
     return this.#closed.some((folder) => isInside(real, folder));
   }
 
   #mayShow(path: string): boolean {
-    return !this.isClosed(path) && !this.#common.has(realPath(path));
+    return !this.#isClosed(path) && !this.#common.has(realPath(path));
   }
 
   /** What a program needs around it in order to run. Inside a closed folder, that is only code. */
@@ -88,13 +88,13 @@ export class Sight {
 
   /** A PATH entry's installation, and those that its links lead to, as pipx, uv and virtual environments make. */
   pathEntry(folder: string): string[] {
-    if (!isFolder(folder) || this.isClosed(folder)) return [];
+    if (!isFolder(folder) || this.#isClosed(folder)) return [];
     if (folder.includes("/node_modules/")) return this.program(folder);
     const isOutOfSight = [...this.#homes, ...SCRATCH_FOLDERS].some((each) => isInside(folder, each));
     const links = (isOutOfSight ? readdirSync(folder, { withFileTypes: true }) : [])
       .filter((entry) => entry.isSymbolicLink())
       .map(({ name }) => resolve(realPath(folder), readlinkSync(join(folder, name))))
-      .filter((target) => dirname(target) !== folder && !this.isClosed(target) && !isFolder(target));
+      .filter((target) => dirname(target) !== folder && !this.#isClosed(target) && !isFolder(target));
     return [...this.#installation(folder), ...links.flatMap((target) => this.program(target))];
   }
 }

@@ -2,7 +2,7 @@
 
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import type { FileChange } from "../protocol/proof.ts";
 import { withoutControls } from "../protocol/text.ts";
 import { type Git, nulSeparated } from "./git.ts";
@@ -21,8 +21,18 @@ export interface TreeChange extends FileChange {
   after: TreeEntry;
 }
 
-export async function listTree(store: Git, commit: string): Promise<TreeEntry[]> {
-  return (await store.list(["ls-tree", "-r", "-z", "--full-tree", commit])).map((line) => {
+/** A path from the repository's root. One that starts with a slash already is. */
+export function inFolder(folder: string, path: string): string {
+  return posix.resolve("/", folder, path).slice(1);
+}
+
+/** A folder and those above it, ending with the root, "". */
+export function ancestors(folder: string): string[] {
+  return folder === "" ? [""] : [folder, ...ancestors(inFolder(folder, ".."))];
+}
+
+export async function listTree(store: Git, commit: string, ...flags: string[]): Promise<TreeEntry[]> {
+  return (await store.list(["ls-tree", "-r", "-z", "--full-tree", ...flags, commit])).map((line) => {
     const [mode = "", , id = ""] = line.split(/[ \t]/, 3);
     return { mode, id, path: line.slice(line.indexOf("\t") + 1) };
   });
@@ -30,13 +40,7 @@ export async function listTree(store: Git, commit: string): Promise<TreeEntry[]>
 
 export async function listSubmodules(store: Git, commit: string): Promise<TreeEntry[]> {
   // Only a tree listing shows them, and the folders alone make a short one.
-  return (await store.list(["ls-tree", "-r", "-d", "-z", "--full-tree", commit]))
-    .filter((line) => line.startsWith(SUBMODULE_MODE))
-    .map((line) => ({
-      mode: SUBMODULE_MODE,
-      id: line.split(/[ \t]/)[2] ?? "",
-      path: line.slice(line.indexOf("\t") + 1),
-    }));
+  return (await listTree(store, commit, "-d")).filter(({ mode }) => mode === SUBMODULE_MODE);
 }
 
 export async function listChanges(store: Git, from: string, to: string): Promise<TreeChange[]> {

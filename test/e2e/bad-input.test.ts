@@ -12,6 +12,11 @@ it.each([
   { name: "an unknown --from", args: [...TASK, "--from", "nope"], says: "--from nope names no commit" },
   { name: "an empty task", args: ["run", " ", ...AGENT], says: "The task is empty" },
   { name: "a missing task file", args: ["run", "--task-file", "todo.md", ...AGENT], says: "todo.md" },
+  {
+    name: "a folder for a file",
+    args: [...TASK, "--instructions", "test"],
+    says: "--instructions: test is not a file",
+  },
   { name: "an unknown flag", args: [...TASK, "--chek", "x"], says: "unknown option '--chek'" },
   { name: "a task with no quotes", args: ["run", "Fix", "it"], says: "in quotes. See `bulldog run --help`." },
   { name: "a missing argument", args: ["agent", "add"], says: "'name'. See `bulldog agent add --help`." },

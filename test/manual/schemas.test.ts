@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import * as z from "zod";
 import { config } from "../../src/cli/request/config.ts";
-import { parseJsonFile } from "../../src/cli/request/json-file.ts";
+import { parseJsonFile } from "../../src/cli/request/files.ts";
 import { parseSuite, suiteSchema } from "../../src/evals/suite.ts";
 import { blocksOf, read } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { parseJsonFile } from "../../src/cli/request/json-file.ts";
+import { parseJsonFile } from "../../src/cli/request/files.ts";
 import { contractTerms } from "../../src/protocol/contract.ts";
 import { decodeText } from "../../src/protocol/text-file.ts";
 

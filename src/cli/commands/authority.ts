@@ -1,5 +1,5 @@
 // The commands that show and change how an issue is judged.
-import type { Contract } from "../../protocol/contract.ts";
+import { type Contract, contractTerms } from "../../protocol/contract.ts";
 import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../../protocol/decisions.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { issueStatus } from "../../protocol/issue.ts";
@@ -8,7 +8,7 @@ import { CAPTIONS, describeAxes, describeCriterion, describeDecision, HOLDS, spa
 import { connect } from "../connect.ts";
 import { type CommonOptions, indent, inert, print, table } from "../output.ts";
 import { captureVariables } from "../request/agent.ts";
-import { readTerms } from "../request/contract-file.ts";
+import { readJsonFile } from "../request/files.ts";
 import { printVerdict } from "../watch.ts";
 
 const block = (heading: string, lines: string[]): string => inert(`${heading}\n${indent(lines.join("\n"), "  ")}`);
@@ -55,7 +55,7 @@ function renderContract({ revision, risk, criteria, ...terms }: Contract): strin
 }
 
 export async function contract(name: string, file: string | undefined, options: CommonOptions): Promise<void> {
-  const terms = file === undefined ? undefined : await readTerms(file);
+  const terms = file === undefined ? undefined : readJsonFile(contractTerms, "The contract", file);
   const client = await connect();
   const current = await (terms ? client.reviseContract(name, terms) : client.getContract(name));
   print(options, current, renderContract(current));

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { quote } from "shell-quote";
 import * as z from "zod";
@@ -13,7 +13,6 @@ import { chooseSandbox } from "../../host/sandbox.ts";
 import { BulldogError, toFailure } from "../../protocol/errors.ts";
 import { agentSpec, ONE_SHOT_HARNESS } from "../../protocol/issue.ts";
 import { count, headline } from "../../protocol/text.ts";
-import { decodeText } from "../../protocol/text-file.ts";
 import { amount } from "../../protocol/units.ts";
 import { scriptedAgentCommand } from "../../testing/script.ts";
 import { connect } from "../connect.ts";
@@ -23,6 +22,7 @@ import { fetchInto } from "../objects.ts";
 import { type CommonOptions, jsonLine, print, progress, table } from "../output.ts";
 import { captureVariables } from "../request/agent.ts";
 import { chooseAgent, requireCost } from "../request/choose-agent.ts";
+import { readText } from "../request/files.ts";
 import { buildRequest, type RunOptions } from "../request/request.ts";
 import { placeBase } from "../request/start.ts";
 
@@ -42,7 +42,7 @@ function readSuite(name: string): ParsedSuite {
       "bad_suite",
       `${name} ${stats?.isFile() ? "is over 4 MiB" : "is not a file"}. Name a suite in YAML or JSON.`,
     );
-  return parseSuite(decodeText(readFileSync(name), name), name);
+  return parseSuite(readText("The suite", name), name);
 }
 
 function agentFlags({
@@ -53,7 +53,7 @@ function agentFlags({
   ...rest
 }: SuiteAgent): RunOptions & { agent: string } {
   if (!script) return { ...rest, agent, secret };
-  JSON.parse(decodeText(readFileSync(script), script));
+  JSON.parse(readText("script", script));
   return { ...rest, agent: "acp", secret, command: quote(scriptedAgentCommand(resolve(script))) };
 }
 

@@ -9,9 +9,8 @@ import { homeProfile } from "../../drivers/home/profiles.ts";
 import { type Assigned, assigned, httpServer, type McpServer, stdioServer } from "../../protocol/assigned.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
-import { decodeText } from "../../protocol/text-file.ts";
 import { parseFlags } from "../flags.ts";
-import { parseJsonFile } from "./json-file.ts";
+import { readJsonFile, readText } from "./files.ts";
 
 export interface AssignFlags {
   instructions?: string;
@@ -33,13 +32,8 @@ const serverFile = z.object({
   ),
 });
 
-function readText(flag: string, path: string): string {
-  if (!existsSync(path)) throw new BulldogError("bad_usage", `${flag}: there is no file ${path}.`);
-  return decodeText(readFileSync(path), path);
-}
-
 function readServers(file: string): McpServer[] {
-  const { mcpServers } = parseJsonFile(serverFile, readText("--mcp", file), file);
+  const { mcpServers } = readJsonFile(serverFile, "--mcp", file);
   const beside = (path: string): string => resolve(dirname(file), path);
   return Object.entries(mcpServers).map(([name, { type, ...given }]) => {
     const refuse = (problem: string): never => {

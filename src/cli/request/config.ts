@@ -3,9 +3,9 @@ import { join } from "node:path";
 import * as z from "zod";
 import { decodeText } from "../../protocol/text-file.ts";
 import { limitSettings, oneOrMore, projectSettings, schemaPath } from "../../protocol/units.ts";
-import { ancestors } from "../../workspace/executed.ts";
 import type { Repository } from "../../workspace/repository.ts";
-import { parseJsonFile } from "./json-file.ts";
+import { ancestors } from "../../workspace/trees.ts";
+import { parseJsonFile } from "./files.ts";
 
 /** `bulldog.json` comes with the repository, so it can neither loosen the sandbox nor pass a secret. */
 export const config = z

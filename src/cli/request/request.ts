@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import type * as z from "zod";
 import { requireSupport } from "../../drivers/harnesses.ts";
 import { chooseSandbox } from "../../host/sandbox.ts";
+import { contractTerms } from "../../protocol/contract.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { type IssueSpec, issueSpec, type Variables } from "../../protocol/issue.ts";
 import type { PermissionMode, WorkMode } from "../../protocol/modes.ts";
@@ -14,7 +15,7 @@ import type { CommonOptions } from "../output.ts";
 import { captureVariables, isElsewhere } from "./agent.ts";
 import { type AgentFlags, chooseAgent, requireCost } from "./choose-agent.ts";
 import { type Config, readConfig } from "./config.ts";
-import { readTerms } from "./contract-file.ts";
+import { readJsonFile } from "./files.ts";
 import { refuseTreeFlags } from "./hosted.ts";
 import { findReadyAgent } from "./ready-agent.ts";
 import { readTask } from "./task.ts";
@@ -83,7 +84,8 @@ export async function buildRequest(
   options: RunOptions,
 ): Promise<{ spec: IssueSpec; variables: Variables; repository: Repository }> {
   const text = await readTask(task, options.taskFile);
-  const terms = options.contract === undefined ? undefined : await readTerms(options.contract);
+  const terms =
+    options.contract === undefined ? undefined : readJsonFile(contractTerms, "--contract", options.contract);
   const sandbox = options.sandbox === "off" || isElsewhere(options.on) ? undefined : chooseSandbox();
   sandbox?.catch(() => {});
   const repository = await findRepository(resolve(options.cwd ?? "."));

@@ -1,7 +1,22 @@
+// Reads the files that people write.
+import { readFileSync } from "node:fs";
 import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import type * as z from "zod";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
+import { decodeText } from "../../protocol/text-file.ts";
+
+/** `what` is the flag or field that named the file. */
+export function readText(what: string, path: string): string {
+  try {
+    return decodeText(readFileSync(path), path);
+  } catch (cause) {
+    const { syscall, code = "", message } = cause as NodeJS.ErrnoException;
+    if (!syscall) throw cause;
+    const problem = ["ENOENT", "EISDIR"].includes(code) ? "is not a file" : `could not be read (${message})`;
+    throw new BulldogError("bad_usage", `${what}: ${path} ${problem}. Check the path.`, { cause });
+  }
+}
 
 /** `JSON.parse` would keep the last of two equal keys, and so drop a check or a gate in silence. */
 function findRepeatedKey({ type, children = [] }: Node): Node | undefined {
@@ -36,4 +51,8 @@ export function parseJsonFile<T>(schema: z.ZodType<T>, text: string, name: strin
   const nodeAt = (keys: PropertyKey[] = []): Node | undefined => tree && findNodeAtLocation(tree, keys as string[]);
   // A key that is missing has only its object to point at.
   return fail((nodeAt(path)?.parent ?? nodeAt(path?.slice(0, -1)))?.offset ?? 0, describeInvalid(error));
+}
+
+export function readJsonFile<T>(schema: z.ZodType<T>, what: string, path: string): T {
+  return parseJsonFile(schema, readText(what, path), path);
 }
