@@ -3,7 +3,6 @@ import {
   type Assessment,
   type CancelScope,
   type Decision,
-  type Effect,
   isTerminal,
   type ReasonCode,
 } from "../protocol/authority.ts";
@@ -24,7 +23,6 @@ interface Line {
 }
 
 const isFinalizing = ({ trigger }: Assessment): boolean => trigger.kind === "runner_finalizer";
-const release = (): Effect[] => [{ kind: "release_checkout" }];
 const isComplete = (a: Assessment): boolean => a.isFinished && openBlockers(a).length === 0;
 const written = ({ trigger }: Assessment): IssueStatus | null => ("status" in trigger ? trigger.status : null);
 const exhausted = (a: Assessment): string | undefined =>
@@ -55,7 +53,7 @@ const V1: Line[] = [
     when: (a) => cancels(a, "issue"),
     status: "cancelled",
     reason: "cancellation_issue_authorized",
-    effects: () => [...release(), { kind: "cancel_continuations" }],
+    effects: () => [...path.release(), { kind: "cancel_continuations" }],
   },
   {
     when: ({ run }) => run?.runState === "cancelled" || run?.cancelScope === "run",
@@ -157,7 +155,7 @@ const V1: Line[] = [
     effects: path.askGates,
   },
   {
-    when: (a) => path.needsPerson(a) && a.disposition !== "blocked",
+    when: (a) => path.hasQuestions(a) && a.disposition !== "blocked",
     status: (a) => (a.isFinished ? "in_review" : "in_progress"),
     reason: "attention_requires_human_authority",
     effects: path.askPeople,
@@ -172,15 +170,15 @@ const V1: Line[] = [
     when: (a) => isComplete(a) && !isFinalizing(a),
     status: "done",
     reason: "decision_superseded_by_new_evidence",
-    effects: release,
+    effects: path.release,
   },
   {
     when: (a) => isComplete(a) && a.criteria.every(({ required, outcome }) => !required || outcome === "accepted"),
     status: "done",
     reason: "completion_contract_satisfied",
-    effects: release,
+    effects: path.release,
   },
-  { when: isComplete, status: "done", reason: "completion_claim_policy_accepted", effects: release },
+  { when: isComplete, status: "done", reason: "completion_claim_policy_accepted", effects: path.release },
   {
     when: (a) => a.disposition === "blocked" && path.hasOtherTrack(a),
     status: "in_progress",

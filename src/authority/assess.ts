@@ -12,7 +12,8 @@ import type {
 import { BOARD, type Criterion, type GovernedGate, type Hold } from "../protocol/contract.ts";
 import { hasFailed, type Receipt, type Round } from "../protocol/proof.ts";
 import type { RunResult } from "../protocol/prp/result.ts";
-import { needsPerson } from "./contract.ts";
+import { spaced } from "../protocol/wording.ts";
+import { needsReviewer } from "./contract.ts";
 import { countArtifacts, weighReceipt, weighReferences, weighVerification } from "./evidence.ts";
 
 type Claim = RunResult["completionClaim"]["criteria"][number];
@@ -45,7 +46,7 @@ function receiptFor(facts: Facts, criterion: Criterion): Receipt | undefined {
 
 function weigh(criterion: Criterion, claim: Claim | undefined, facts: Facts): Finding {
   if (facts.isContractStale) return { outcome: "rejected", reason: "contract_revision_stale" };
-  if (needsPerson(criterion)) {
+  if (needsReviewer(criterion)) {
     if (isApproved(facts, criterion.reviewer)) return { outcome: "accepted", reason: "review_approved" };
     return verdictsOf(facts).some(({ kind, state }) => kind === "review" && state === "rejected")
       ? { outcome: "rejected", reason: "review_refused" }
@@ -81,13 +82,14 @@ function judge(criterion: Criterion, facts: Facts): CriterionOutcome {
 /** A check that could not run, and a claim that was never reported, are holds and not gaps. */
 function gapOf(criterion: CriterionOutcome, facts: Facts): Gap[] {
   const { id, check, description, outcome, reason, required, met } = criterion;
-  if (!required || met || needsPerson(criterion)) return [];
+  if (!required || met || needsReviewer(criterion)) return [];
   if (check !== undefined) {
     const receipt = receiptFor(facts, criterion);
     return outcome === "rejected" ? [{ description: `The check \`${check}\` did not pass.`, receipt }] : [];
   }
-  const why = reason.replaceAll("_", " ");
-  return facts.run?.result ? [{ description: `The criterion "${id}" is not met (${why}): ${description}` }] : [];
+  return facts.run?.result
+    ? [{ description: `The criterion "${id}" is not met (${spaced(reason)}): ${description}` }]
+    : [];
 }
 
 function findGaps(facts: Facts, criteria: CriterionOutcome[]): Gap[] {
@@ -95,8 +97,8 @@ function findGaps(facts: Facts, criteria: CriterionOutcome[]): Gap[] {
   const claim = facts.run?.result?.completionClaim;
   const gaps = criteria.flatMap((criterion) => gapOf(criterion, facts));
   const add = (description: string): void => void gaps.push({ description });
-  for (const artifact of facts.contract.requiredArtifacts) {
-    const [{ kind, minimumCount, description }, found] = [artifact, countArtifacts(artifact, facts)];
+  for (const { kind, minimumCount, description } of facts.contract.requiredArtifacts) {
+    const found = countArtifacts(kind, facts);
     if (found < minimumCount) add(`Artifacts of kind "${kind}": ${found} of ${minimumCount} needed. ${description}`);
   }
   if (claim?.objectiveSatisfied === false) add("The report says that the task is not done.");
@@ -153,7 +155,7 @@ export function assess(facts: Facts, trigger: Trigger): Assessment {
   const gaps = isFinished && !isWaived ? findGaps(facts, criteria) : [];
   if (isRefused) gaps.push({ description: "A person reviewed the work and asked for changes." });
   const holds = isApproved(facts) ? [] : raised.filter((hold) => !contract.waivedHolds.includes(hold));
-  const unreviewed = criteria.find((each) => each.required && !each.met && needsPerson(each));
+  const unreviewed = criteria.find((each) => each.required && !each.met && needsReviewer(each));
   const asksForReview =
     disposition === "needs_review" ||
     attention.some(({ request, runId }) => request.class === "policy_review" && runId === run?.id);

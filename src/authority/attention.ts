@@ -38,7 +38,13 @@ const KINDS = new Map<string | undefined, Capability>([
   ["agent_handoff", "domain_expertise"],
 ]);
 
-/** Folds case, spacing and punctuation, so that a question asked in other type is the same question. */
+export const isApproval = (request: CanonicalRequest): boolean =>
+  request.class === "governed_action" || request.class === "policy_review";
+
+const isForPeople = ({ minimumAuthority }: CanonicalRequest): boolean =>
+  minimumAuthority === "board_user" || minimumAuthority === "governed_approval";
+
+/** Folds case, spacing and punctuation, so that a question typed another way is the same question. */
 function fold(text: string): string {
   return ` ${text
     .toLowerCase()
@@ -98,7 +104,7 @@ type Finder = (request: CanonicalRequest, resolvers: Resolvers, budget: FamilyBu
 
 function sourcesFor(request: CanonicalRequest, { documents, variables, earlierAnswer }: Resolvers): Source[] {
   // Advice never stands in for approval, and neither does the approval of an earlier request.
-  if (request.class === "governed_action" || request.class === "policy_review") return [];
+  if (isApproval(request)) return [];
   const earlier = earlierAnswer ? [earlierAnswer] : [];
   if (request.class === "credential") {
     const name = variables.find((each) => request.resource === `secret:${each}`);
@@ -127,22 +133,18 @@ const byRetry: Finder = (request, _, { retries }) => {
   return { state: "resolved", resolver: null, delayMs, used: { retries: retries + 1 } };
 };
 
-const toAgent: Finder = ({ minimumAuthority, question, resource = "", targetAgentId }, resolvers, { agents }) => {
-  if (minimumAuthority === "board_user" || minimumAuthority === "governed_approval") return undefined;
+const toAgent: Finder = (request, resolvers, { agents }) => {
+  if (isForPeople(request) || agents.length >= MAX_AGENTS) return undefined;
+  const { question, resource = "", targetAgentId } = request;
   const topic = fold(`${question} ${resource}`);
   const qualified = resolvers.agents.filter(
     ({ id, expertise }) => !agents.includes(id) && expertise.some((subject) => topic.includes(fold(subject))),
   );
   const agent = qualified.find(({ id }) => id === targetAgentId) ?? qualified[0];
-  return agent && agents.length < MAX_AGENTS
-    ? { resolver: agent.id, used: { agents: [...agents, agent.id] } }
-    : undefined;
+  return agent && { resolver: agent.id, used: { agents: [...agents, agent.id] } };
 };
 
-const toBoard: Finder = ({ minimumAuthority }) =>
-  minimumAuthority === "board_user" || minimumAuthority === "governed_approval"
-    ? { resolver: BOARD, used: {} }
-    : undefined;
+const toBoard: Finder = (request) => (isForPeople(request) ? { resolver: BOARD, used: {} } : undefined);
 
 const ROUTES: [AttentionRoute, Finder, string][] = [
   ["context", fromContext, "attention_resolved_from_context"],
@@ -153,7 +155,7 @@ const ROUTES: [AttentionRoute, Finder, string][] = [
 
 export const UNUSED: FamilyBudget = { sources: [], retries: 0, agents: [], transitions: 0 };
 
-export interface Routed {
+interface Routed {
   routing: Routing;
   attempts: RouteAttempt[];
   budget: FamilyBudget;

@@ -6,6 +6,7 @@ import {
   type ContractTerms,
   type Criterion,
   contractTerms,
+  IMPLIED,
 } from "../protocol/contract.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { IssueSpec } from "../protocol/issue.ts";
@@ -15,7 +16,7 @@ export const POLICY_VERSION = "status-authority-v1";
 
 const CLAIM = "policy_backed_agent_claim";
 const strictness = (mode: AssessmentMode): number => ASSESSMENT_MODES.indexOf(mode);
-export const needsPerson = ({ assessmentMode }: Criterion): boolean =>
+export const needsReviewer = ({ assessmentMode }: Criterion): boolean =>
   strictness(assessmentMode) >= strictness("named_reviewer");
 
 function listCriteria({ checks, review }: IssueSpec, terms: ContractTerms): Criterion[] {
@@ -31,12 +32,12 @@ function listCriteria({ checks, review }: IssueSpec, terms: ContractTerms): Crit
     ...terms.criteria.map((each) => ({ ...each, assessmentMode: each.assessmentMode ?? completionAuthority })),
   ];
   if (!criteria.some(({ required }) => required))
-    criteria.push(criterion("objective", "The task is done", completionAuthority));
-  const isReviewed = criteria.some((each) => each.required && needsPerson(each));
+    criteria.push(criterion("objective", IMPLIED.objective, completionAuthority));
+  const isReviewed = criteria.some((each) => each.required && needsReviewer(each));
   const wantsReview = review || reviewer || strictness(completionAuthority) > strictness("mechanical");
   if (wantsReview && !isReviewed) {
     const isNamed = completionAuthority === "named_reviewer" || (reviewer && completionAuthority !== "board");
-    criteria.push(criterion("review", "A person approves", isNamed ? "named_reviewer" : "board"));
+    criteria.push(criterion("review", IMPLIED.review, isNamed ? "named_reviewer" : "board"));
   }
   return criteria.map((each) =>
     each.assessmentMode === "named_reviewer" ? { ...each, reviewer: each.reviewer ?? reviewer } : each,

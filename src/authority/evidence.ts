@@ -1,7 +1,6 @@
 // A reference counts only if it leads to a record of this issue whose verdict did not come from the agent.
 import type { InteractionState } from "../protocol/attention.ts";
 import type { Facts, Finding, Outcome, WorkProductState } from "../protocol/authority.ts";
-import type { RequiredArtifact } from "../protocol/contract.ts";
 import { hasFailed, type Receipt } from "../protocol/proof.ts";
 import type { RunResult } from "../protocol/prp/result.ts";
 
@@ -65,7 +64,7 @@ export function weighVerification({ status, artifactRef }: RunResult["verificati
 }
 
 /** Counts what is on record, never what the report lists. Kind `file` also counts the files that the work wrote. */
-export function countArtifacts({ kind }: RequiredArtifact, { workProducts, run }: Facts): number {
+export function countArtifacts(kind: string, { workProducts, run }: Facts): number {
   const attached = workProducts.filter((each) => each.kind === kind && OUTCOMES[each.state] !== "rejected");
   const written = kind === "file" ? (run?.proof?.changes.filter(({ operation }) => operation !== "delete") ?? []) : [];
   return Math.max(attached.length, written.length);

@@ -4,7 +4,9 @@ import type { Assessment, AttentionFact, Effect, Wake } from "../protocol/author
 import { BOARD, type GovernedGate } from "../protocol/contract.ts";
 import { timestamp } from "../protocol/prp/fields.ts";
 import { headline } from "../protocol/text.ts";
+import { spaced } from "../protocol/wording.ts";
 import { gateOwner, verdictsOf } from "./assess.ts";
+import { isApproval } from "./attention.ts";
 import {
   describeAnswer,
   describeBlocker,
@@ -24,6 +26,8 @@ export type Path = Effect[] | { noPath: string };
 const RETRY_DELAY_MS = 500;
 const YIELDS_SPENT = "The agent kept yielding without finishing.";
 const NOTIFY: Effect = { kind: "notify_owner" };
+const AWAIT_ISSUES: Effect = { kind: "enqueue_continuation", heldFor: "dependency" };
+const BLOCK_ON_ISSUES: Effect = { kind: "bind_blocker", heldFor: "dependency" };
 
 /** Failures that a new run may well not meet. Any other waits for a person. */
 const TRANSIENT = new Set([
@@ -36,8 +40,10 @@ const TRANSIENT = new Set([
   "runner_lost",
 ]);
 
+/** Failures whose cause passes or is mended outside the issue. The gate holds the next run until then. */
 const HELD = new Set(["provider_quota", "provider_login", "daily_budget_spent"]);
 
+export const release = (): Effect[] => [{ kind: "release_checkout" }];
 export const recover = (reason: string): Effect[] => [{ kind: "record_finalization_error", owner: BOARD, reason }];
 
 /** Every wake also carries whatever has arrived since the agent last ran. */
@@ -71,7 +77,7 @@ export function retryRun(a: Assessment): Path {
   const retry = (wake: Omit<Wake, "message">, left = 1): Path =>
     carryOn(a, { ...wake, message: retryMessage(a) }, left, why, "schedule_retry");
   if (code === "runner_stopped") return retry({ wake: "restart" });
-  // The gate keeps this wake until the cause has passed. The model may never have seen the last message.
+  // The model may never have seen the last message.
   if (HELD.has(code))
     return carryOn(a, { wake: "held", message: a.run?.message ?? null }, a.budget.holds, why, "schedule_retry");
   return retry({ wake: "retry", delayMs: RETRY_DELAY_MS }, TRANSIENT.has(code) ? a.budget.retries : 0);
@@ -103,12 +109,12 @@ export function askAgents(a: Assessment): Effect[] {
     agentId: resolver ?? "",
     task: `${request.question}\n\nAnother agent asks this. Give your answer as the summary of paperclip_finish.`,
   });
-  return [...unasked(a, "agent").map(delegate), { kind: "enqueue_continuation", heldFor: "dependency" }];
+  return [...unasked(a, "agent").map(delegate), AWAIT_ISSUES];
 }
 
 function toQuestion({ id, request, expiresAt }: AttentionFact): Question {
   return {
-    kind: request.class === "governed_action" || request.class === "policy_review" ? "approval" : "question",
+    kind: isApproval(request) ? "approval" : "question",
     title: headline(request.question),
     prompt: request.question,
     payload: { choices: request.choices, action: request.action, resource: request.resource },
@@ -133,7 +139,7 @@ export function askGates(a: Assessment): Effect[] {
   const requests = forPeople(a).filter(({ request }) => request.class === "governed_action");
   const question = (gate: GovernedGate): Question => ({
     kind: "approval",
-    title: `Gate: ${gate.kind.replace("_", " ")}`,
+    title: `Gate: ${spaced(gate.kind)}`,
     prompt: "The contract needs this approval of the finished work.",
     policy: "none",
     owner: gateOwner(gate),
@@ -157,28 +163,25 @@ function freeCriteria({ run, criteria, budget }: Assessment): string[] {
 }
 
 export function hasOtherTrack(a: Assessment): boolean {
-  if (forPeople(a).length > 0 && freeCriteria(a).length === 0) return false;
-  return freeCriteria(a).length > 0 || openBlockers(a).some(({ kind }) => kind === "child");
+  if (freeCriteria(a).length > 0) return true;
+  return forPeople(a).length === 0 && openBlockers(a).some(({ kind }) => kind === "child");
 }
 
 export function otherTrack(a: Assessment): Path {
   const free = freeCriteria(a);
-  if (free.length === 0) return [{ kind: "enqueue_continuation", heldFor: "dependency" }];
+  if (free.length === 0) return [AWAIT_ISSUES];
   return carryOn(a, { wake: "yield", message: otherTrackMessage(free) });
 }
 
 export function bindBlocker(a: Assessment): Effect[] {
   const reason = a.run?.result?.blocker?.unblockAction ?? "";
-  const blocker: Effect =
-    openBlockers(a).length > 0
-      ? { kind: "bind_blocker", heldFor: "dependency" }
-      : { kind: "bind_blocker", owner: BOARD, reason };
+  const blocker: Effect = openBlockers(a).length > 0 ? BLOCK_ON_ISSUES : { kind: "bind_blocker", owner: BOARD, reason };
   return [blocker, ...askPeople(a)];
 }
 
 /** A yield waits for what is on record as open. What its note says is never a reason to wait. */
 export function afterYield(a: Assessment): Path {
-  if (openBlockers(a).length > 0) return [{ kind: "enqueue_continuation", heldFor: "dependency" }];
+  if (openBlockers(a).length > 0) return [AWAIT_ISSUES];
   const continuation = a.run?.result?.continuation;
   const kind = continuation?.kind;
   const notBefore = timestamp.safeParse(continuation?.notBefore).data;
@@ -188,16 +191,16 @@ export function afterYield(a: Assessment): Path {
   return carryOn(a, { wake: "yield", message: yieldMessage(a), notBefore }, a.budget.yields, YIELDS_SPENT);
 }
 
-export const needsPerson = (a: Assessment): boolean => forPeople(a).length + openQuestions(a).length > 0;
+export const hasQuestions = (a: Assessment): boolean => forPeople(a).length + openQuestions(a).length > 0;
 
 /** The path that goes with a status that a person wrote. A run under way is a path already. */
 export function afterStatusWrite(a: Assessment): Effect[] {
   if (a.trigger.kind !== "board_user" || a.trigger.action !== "status") return [];
   const { status, message } = a.trigger;
   const reason = message ?? "A person set this status.";
-  if (status === "done") return [{ kind: "release_checkout" }];
+  if (status === "done") return release();
   if (status === "in_review") return [{ kind: "bind_reviewer", owner: a.reviewer ?? BOARD, reason }];
   if (status === "blocked") return [{ kind: "bind_blocker", owner: BOARD, reason }];
   if (a.issue.checkoutRunId || status === "backlog") return [];
-  return openBlockers(a).length > 0 ? [{ kind: "bind_blocker", heldFor: "dependency" }] : resume(a);
+  return openBlockers(a).length > 0 ? [BLOCK_ON_ISSUES] : resume(a);
 }

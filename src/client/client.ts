@@ -1,9 +1,7 @@
 import type { Action, ActionRequest } from "../protocol/actions.ts";
-import type { AgentView, NewAgent } from "../protocol/agents.ts";
 import type { EventPage, Launched, LaunchRequest, ScenarioOutcome } from "../protocol/console.ts";
 import type { Contract, ContractTerms } from "../protocol/contract.ts";
 import type { ActivityEntry, AttentionView, DecisionView, Observation, Page } from "../protocol/decisions.ts";
-import type { EnvironmentView, NewEnvironment, ProbeRequest } from "../protocol/environments.ts";
 import type { NewIssue } from "../protocol/issue.ts";
 import type { Chunk, Holdings, ParcelRequest } from "../protocol/parcel.ts";
 import type {
@@ -15,16 +13,11 @@ import type {
   RequestView,
   SayRequest,
 } from "../protocol/people.ts";
-import type { RunnerView } from "../protocol/place.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
 import type { NewRace, RaceView } from "../protocol/race.ts";
-import type { SettingKey, Settings } from "../protocol/settings.ts";
-import type { BudgetsView, UsageRow } from "../protocol/spend.ts";
-import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
-import type { IssueRow, IssueView, MergeOutcome, RunView, ServerStatus } from "../protocol/views.ts";
-import type { DeliveryView, NewWebhook, WebhookView } from "../protocol/webhooks.ts";
-import { AccessClient } from "./access.ts";
+import type { IssueRow, IssueView, MergeOutcome, RunView } from "../protocol/views.ts";
 import type { Message } from "./connection.ts";
+import { OperationsClient } from "./operations.ts";
 
 export type IssueUpdate =
   | { type: "events"; events: StoredEvent[]; cursor: string }
@@ -53,97 +46,9 @@ type Paging = { limit?: number; offset?: number; runId?: string };
 const toQuery = (filter: object): string =>
   `?${new URLSearchParams(Object.entries(filter).filter(([, value]) => value !== undefined))}`;
 const issuePath = (name: string): string => `/issues/${encodeURIComponent(name)}`;
-const agentPath = (name: string): string => `/agents/${encodeURIComponent(name)}`;
-const webhookPath = (id: string): string => `/webhooks/${encodeURIComponent(id)}`;
-const runPath = (id: string): string => `/heartbeat-runs/${encodeURIComponent(id)}`;
 
 /** A typed client for Bulldog's HTTP API. An issue is named by its id or key. Failures are `BulldogError`s. */
-export class BulldogClient extends AccessClient {
-  status(): Promise<ServerStatus> {
-    return this.json("/status");
-  }
-
-  getSettings(): Promise<Settings> {
-    return this.json("/settings");
-  }
-
-  /** A value may also be text, such as "5M" or "off". Null puts a setting back to its default. */
-  changeSettings(change: { [Key in SettingKey]?: Settings[Key] | string | null }): Promise<Settings> {
-    return this.json("/settings", change);
-  }
-
-  listAgents(): Promise<AgentView[]> {
-    return this.json("/agents");
-  }
-
-  getAgent(name: string): Promise<AgentView> {
-    return this.json(agentPath(name));
-  }
-
-  addAgent(agent: NewAgent): Promise<AgentView> {
-    return this.json("/agents", agent);
-  }
-
-  replaceAgent(agent: NewAgent): Promise<AgentView> {
-    return this.json(agentPath(agent.name), agent);
-  }
-
-  actOnAgent(name: string, action: "pause" | "resume" | "remove"): Promise<AgentView> {
-    return this.json(`${agentPath(name)}/${action}`, {});
-  }
-
-  listRunners(): Promise<RunnerView[]> {
-    return this.json("/runners");
-  }
-
-  /** The latest runs of all issues, newest first. */
-  listRuns({ limit = 50 }: { limit?: number } = {}): Promise<(RunView & { issueKey: string; agent: string })[]> {
-    return this.json(`/heartbeat-runs?limit=${limit}`);
-  }
-
-  listWebhooks(): Promise<WebhookView[]> {
-    return this.json("/webhooks");
-  }
-
-  /** No later call gives the signing secret again. */
-  addWebhook(webhook: NewWebhook): Promise<WebhookView & { secret: string }> {
-    return this.json("/webhooks", webhook);
-  }
-
-  testWebhook(id: string): Promise<{ error: string | null }> {
-    return this.json(`${webhookPath(id)}/test`, {});
-  }
-
-  retryWebhook(id: string): Promise<{ queued: number }> {
-    return this.json(`${webhookPath(id)}/retry`, {});
-  }
-
-  removeWebhook(id: string): Promise<WebhookView> {
-    return this.json(`${webhookPath(id)}/remove`, {});
-  }
-
-  listDeliveries({ failed = false }: { failed?: boolean } = {}): Promise<DeliveryView[]> {
-    return this.json(`/webhook-deliveries?failed=${failed}`);
-  }
-
-  getBudgets(): Promise<BudgetsView> {
-    return this.json("/budgets");
-  }
-
-  /** Use by day, agent and mode, oldest first. */
-  getUsage({ days = 30 }: { days?: number } = {}): Promise<UsageRow[]> {
-    return this.json(`/usage?days=${days}`);
-  }
-
-  /** Starts no more runs, and stops the server once those under way have ended. */
-  drain(): Promise<ServerStatus> {
-    return this.json("/drain", {});
-  }
-
-  gc(request: GcRequest = {}): Promise<GcOutcome> {
-    return this.json("/gc", request);
-  }
-
+export class BulldogClient extends OperationsClient {
   createIssue(issue: NewIssue): Promise<IssueView> {
     return issue.idempotencyKey ? this.persistently("/issues", issue) : this.json("/issues", issue);
   }
@@ -241,24 +146,8 @@ export class BulldogClient extends AccessClient {
     return this.request(`${issuePath(name)}/objects`, request);
   }
 
-  listEnvironments(): Promise<EnvironmentView[]> {
-    return this.json("/environments");
-  }
-
-  addEnvironment(environment: NewEnvironment): Promise<EnvironmentView> {
-    return this.json("/environments", environment);
-  }
-
-  removeEnvironment(name: string): Promise<EnvironmentView> {
-    return this.json("/environments/remove", { on: name });
-  }
-
-  probeEnvironment(request: ProbeRequest): Promise<EnvironmentView> {
-    return this.json("/environments/probe", request);
-  }
-
   getRun(id: string): Promise<RunView> {
-    return this.json(runPath(id));
+    return this.json(`/heartbeat-runs/${encodeURIComponent(id)}`);
   }
 
   /** The events that a run has so far, a page at a time. */

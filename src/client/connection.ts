@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { BulldogError } from "../protocol/errors.ts";
-import { decode, fetchTransport, readJson, type Transport } from "./transport.ts";
+import { decode, fetchTransport, type HttpRequest, readJson, type Transport } from "./transport.ts";
 
 const RECONNECT_MS = 200;
 const TRIES = 5;
@@ -69,30 +69,34 @@ export class Connection {
   }
 
   protected async json<T>(path: string, body?: object): Promise<T> {
-    return readJson(await this.request(path, body));
+    const reply = await this.request(path, body);
+    return readJson<T>(reply).catch((cause: Error) => {
+      throw cause instanceof SyntaxError ? this.#notBulldog("server_unknown", "with no JSON") : this.#noAnswer(cause);
+    });
+  }
+
+  #noAnswer(cause: Error): BulldogError {
+    if (cause instanceof BulldogError) return cause;
+    const message = `The server at ${this.#options.url} did not answer: ${cause.message}`;
+    return new BulldogError("server_unreachable", message, { cause });
+  }
+
+  #notBulldog(code: string, how: string): BulldogError {
+    const message = `${this.#options.url} answered ${how}, and not as Bulldog does. Check the URL and any proxy.`;
+    return new BulldogError(code, message);
   }
 
   protected async request(path: string, body?: object, signal?: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
     const { url, token, transport = fetchTransport } = this.#options;
     const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) };
-    const request = {
-      method: body ? ("POST" as const) : ("GET" as const),
-      headers,
-      body: body && JSON.stringify(body),
-      signal,
-    };
-    const response = await transport(`${url}/api${path}`, request).catch((cause: Error) => {
-      if (cause instanceof BulldogError) throw cause;
-      throw new BulldogError("server_unreachable", `The server at ${url} did not answer: ${cause.message}`, { cause });
+    const request: HttpRequest = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal };
+    const response = await transport(`${url.replace(/\/$/, "")}/api${path}`, request).catch((cause: Error) => {
+      throw this.#noAnswer(cause);
     });
     if (response.status < 400) return response.body;
     const refusal = await readJson<{ code?: string; error?: string } | null>(response.body).catch(() => null);
     if (refusal?.code && refusal.error) throw new BulldogError(refusal.code, refusal.error);
     // Such as a proxy's own page, while no replica is ready.
-    const code = response.status >= 500 ? "server_unreachable" : "server_unknown";
-    throw new BulldogError(
-      code,
-      `${url} answered HTTP ${response.status}, and not as Bulldog does. Check the URL and any proxy.`,
-    );
+    throw this.#notBulldog(response.status >= 500 ? "server_unreachable" : "server_unknown", `HTTP ${response.status}`);
   }
 }

@@ -1,4 +1,4 @@
-interface HttpRequest {
+export interface HttpRequest {
   method: "GET" | "POST";
   headers: Record<string, string>;
   body?: string;

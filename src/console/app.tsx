@@ -9,12 +9,13 @@ import {
   SquarePen,
   SunMoon,
 } from "lucide-react";
-import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
+import { type ComponentProps, lazy, type ReactNode, Suspense, useEffect, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import type { BulldogError } from "../client/index.ts";
-import { Problem, useAction, useClient, useIssues } from "../client/react/index.ts";
+import { Problem, useAction, useClient, useIssues, useQuery } from "../client/react/index.ts";
+import type { Issues } from "../client/react/live.ts";
 import { Boundary } from "./boundary.tsx";
-import { useErrands } from "./errands.tsx";
+import { Caller, ForOperator, useCaller, useIsViewer } from "./caller.tsx";
 import { groupOf, Inbox } from "./inbox.tsx";
 import { IssuePage } from "./issue/page.tsx";
 import { SHORTCUTS, useKeys } from "./keys.ts";
@@ -74,11 +75,13 @@ function Sidebar({ waiting, show }: { waiting: number; show(overlay: Overlay): v
     <nav className="sidebar" aria-label="Main">
       <div className="brand">Bulldog</div>
       <Entry icon={InboxIcon} label="Inbox" to="/" aside={waiting > 0 && <b>{waiting}</b>} />
-      <Entry icon={SquarePen} label="New issue" to={() => show("issue")} aside={<kbd aria-hidden>c</kbd>} />
-      <Entry icon={MessageSquare} label="New chat" to={() => show("chat")} aside={<kbd aria-hidden>n</kbd>} />
+      <ForOperator>
+        <Entry icon={SquarePen} label="New issue" to={() => show("issue")} aside={<kbd aria-hidden>c</kbd>} />
+        <Entry icon={MessageSquare} label="New chat" to={() => show("chat")} aside={<kbd aria-hidden>n</kbd>} />
+      </ForOperator>
       <Entry icon={ChartColumn} label="Operations" to="/operations" />
       <Entry icon={History} label="Replay" to="/replay" />
-      {useErrands() && <Entry icon={FlaskConical} label="Scenarios" to="/scenarios" />}
+      {useCaller().errands && <Entry icon={FlaskConical} label="Scenarios" to="/scenarios" />}
       <hr />
       <Problem error={action.error} />
       <Entry icon={Keyboard} label="Shortcuts" to={() => show("keys")} aside={<kbd aria-hidden>?</kbd>} />
@@ -97,20 +100,40 @@ function useKeepAwake(): void {
   }, [client]);
 }
 
-export function App(): ReactNode {
-  const { issues, connection, error } = useIssues();
-  const [path, go] = useLocation();
+function Screens({ issues, onNew }: ComponentProps<typeof Inbox>): ReactNode {
+  const [path] = useLocation();
+  return (
+    <Boundary place={path}>
+      <Suspense>
+        <Switch>
+          <Route path="/">
+            <Inbox issues={issues} onNew={onNew} />
+          </Route>
+          <Route path="/issues/:name/:tab?">{({ name, tab }) => <IssuePage key={name} name={name} tab={tab} />}</Route>
+          <Route path="/operations">
+            <Operations />
+          </Route>
+          <Route path="/replay" component={Replay} />
+          <Route path="/scenarios" component={Scenarios} />
+          <Route>
+            <Empty title="There is no such page" />
+          </Route>
+        </Switch>
+      </Suspense>
+    </Boundary>
+  );
+}
+
+function Frame({ issues, connection, error }: Issues): ReactNode {
+  const [, go] = useLocation();
   const [overlay, show] = useState<Overlay>();
   const close = (): void => show(undefined);
   useKeys({
-    c: () => show("issue"),
-    n: () => show("chat"),
+    ...(!useIsViewer() && { c: () => show("issue"), n: () => show("chat") }),
     i: () => go("/"),
     o: () => go("/operations"),
     "?": () => show("keys"),
   });
-  useKeepAwake();
-  if ((error as BulldogError | undefined)?.code === "unauthorized") return <SignedOut />;
   return (
     <div className="app">
       <Sidebar waiting={issues?.filter((issue) => groupOf(issue) === "Needs you").length ?? 0} show={show} />
@@ -122,26 +145,7 @@ export function App(): ReactNode {
           </p>
         )}
         <Problem error={error} />
-        <Boundary place={path}>
-          <Suspense>
-            <Switch>
-              <Route path="/">
-                <Inbox issues={issues} onNew={() => show("issue")} />
-              </Route>
-              <Route path="/issues/:name/:tab?">
-                {({ name, tab }) => <IssuePage key={name} name={name} tab={tab} />}
-              </Route>
-              <Route path="/operations">
-                <Operations />
-              </Route>
-              <Route path="/replay" component={Replay} />
-              <Route path="/scenarios" component={Scenarios} />
-              <Route>
-                <Empty title="There is no such page" />
-              </Route>
-            </Switch>
-          </Suspense>
-        </Boundary>
+        <Screens issues={issues} onNew={() => show("issue")} />
       </main>
       {overlay === "keys" && (
         <Dialog title="Shortcuts" onClose={close}>
@@ -153,5 +157,18 @@ export function App(): ReactNode {
       )}
       {(overlay === "issue" || overlay === "chat") && <Launcher kind={overlay} onClose={close} />}
     </div>
+  );
+}
+
+export function App(): ReactNode {
+  const live = useIssues();
+  const caller = useQuery((client) => client.browserSession(), live.connection === "lost");
+  useKeepAwake();
+  if ((live.error as BulldogError | undefined)?.code === "unauthorized") return <SignedOut />;
+  if (!caller.data) return <Problem error={caller.error} />;
+  return (
+    <Caller value={caller.data}>
+      <Frame {...live} />
+    </Caller>
   );
 }

@@ -3,7 +3,7 @@ import { Link, useLocation, useSearchParams } from "wouter";
 import { type IssueRow, isSettled } from "../client/index.ts";
 import { Problem, plain, useAction, useNow } from "../client/react/index.ts";
 import { spaced, stateOf } from "../protocol/wording.ts";
-import { InTerminal, useErrands } from "./errands.tsx";
+import { ForOperator, InTerminal, useCaller } from "./caller.tsx";
 import { focusOn, useKeys } from "./keys.ts";
 import { ago, Button, Empty, Header, Status, useList } from "./ui.tsx";
 
@@ -37,10 +37,12 @@ function Welcome({ onNew }: { onNew(): void }): ReactNode {
       const { key, notes } = await client.launchDemo();
       go(`/issues/${key}`, { state: { notes } });
     });
-  if (useErrands() === false) {
+  if (!useCaller().errands) {
     return (
       <Empty title="No issues yet">
-        <InTerminal command="run" />
+        <ForOperator>
+          <InTerminal command="run" />
+        </ForOperator>
       </Empty>
     );
   }

@@ -42,7 +42,7 @@ export function Inspector({ events, header, children }: InspectorProps): ReactNo
     if (position > 0) list.scrollToIndex(position - 1);
   }, [list, position]);
   return (
-    <div className="inspector">
+    <div className="screen inspector">
       <div className="toolbar">
         {children}
         <input
@@ -67,7 +67,7 @@ export function Inspector({ events, header, children }: InspectorProps): ReactNo
         ]}
       />
       <div className="panes">
-        <div>
+        <div className="screen">
           <h2>Events</h2>
           {draw("Events", "events", (index) => (
             <button type="button" tabIndex={-1} aria-current={index + 1 === position} onClick={() => choose(index + 1)}>
@@ -76,11 +76,11 @@ export function Inspector({ events, header, children }: InspectorProps): ReactNo
             </button>
           ))}
         </div>
-        <div>
+        <div className="screen">
           <h2>This event</h2>
           <Json label="This event" value={events[position - 1] ?? null} />
         </div>
-        <div>
+        <div className="screen">
           <h2>The reducer's state</h2>
           <Json label="The reducer's state" value={abridge(snapshot)} />
         </div>

@@ -2,7 +2,7 @@ import type { ComponentProps, ReactNode, SubmitEvent } from "react";
 import { useLocation } from "wouter";
 import type { LaunchRequest } from "../client/index.ts";
 import { Problem, useAction, useDraft, useQuery } from "../client/react/index.ts";
-import { InTerminal } from "./errands.tsx";
+import { InTerminal, useCaller } from "./caller.tsx";
 import { Button, Dialog } from "./ui.tsx";
 
 type Fields = Record<string, string>;
@@ -85,18 +85,22 @@ function toRequest(form: HTMLFormElement, task: string): LaunchRequest {
   return { ...fields, task, checks: checks?.split("\n"), review: Boolean(review) };
 }
 
-/** The form for a new issue, and the shorter one for a chat. */
-export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose(): void }): ReactNode {
+interface LauncherProps {
+  kind: "issue" | "chat";
+  onClose(): void;
+}
+
+function Form({ kind, onClose }: LauncherProps): ReactNode {
   const [, go] = useLocation();
   const [task, setTask] = useDraft(`new-${kind}`);
   const action = useAction();
-  const known = useQuery((client) => Promise.all([client.browserSession(), client.listAgents()]));
-  const [session, saved = []] = known.data ?? [];
+  const { cwd, harnesses } = useCaller();
+  const { data: saved, error } = useQuery((client) => client.listAgents());
   const last: Fields = JSON.parse(localStorage.getItem(KEY) ?? "{}");
-  const agents = [...new Set([...saved.map(({ name }) => name), ...(session?.harnesses ?? []), "acp"])];
+  const agents = saved && [...new Set([...saved.map(({ name }) => name), ...harnesses, "acp"])];
   const onSubmit = (event: SubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
-    if (!session) return;
+    if (!agents) return;
     const request = toRequest(event.currentTarget, task);
     action.run(async (client) => {
       const { key, notes } = await client.launch(request);
@@ -106,44 +110,44 @@ export function Launcher({ kind, onClose }: { kind: "issue" | "chat"; onClose():
       go(`/issues/${key}`, { state: { notes } });
     });
   };
-  if (session?.errands === false) {
-    return (
-      <Dialog title={`New ${kind}`} onClose={onClose}>
-        <InTerminal command="run" />
-      </Dialog>
-    );
-  }
   return (
-    <Dialog title={`New ${kind}`} onClose={onClose}>
-      <form className="form" onSubmit={onSubmit}>
-        <label>
-          {kind === "chat" ? "Prompt" : "Task"}
-          <textarea
-            className="bd-input"
-            rows={4}
-            required
-            value={task}
-            onChange={({ target }) => setTask(target.value)}
-          />
-        </label>
-        {session && (
-          <>
-            {kind === "issue" && <Work cwd={session.cwd} />}
-            <div className="columns">
-              <Choice label="Agent" name="agent" values={agents} defaultValue={last.agent} />
-              <Input label="Model" name="model" defaultValue={last.model} placeholder="The agent's own" />
-            </div>
-            <More last={last} />
-          </>
-        )}
-        <footer>
-          <Problem error={action.error ?? known.error} />
-          <kbd>Ctrl+Enter</kbd>
-          <Button isPrimary type="submit" disabled={!session}>
-            {action.isBusy ? "Starting…" : `Start the ${kind}`}
-          </Button>
-        </footer>
-      </form>
+    <form className="form" onSubmit={onSubmit}>
+      <label>
+        {kind === "chat" ? "Prompt" : "Task"}
+        <textarea
+          className="bd-input"
+          rows={4}
+          required
+          value={task}
+          onChange={({ target }) => setTask(target.value)}
+        />
+      </label>
+      {agents && (
+        <>
+          {kind === "issue" && <Work cwd={cwd} />}
+          <div className="columns">
+            <Choice label="Agent" name="agent" values={agents} defaultValue={last.agent} />
+            <Input label="Model" name="model" defaultValue={last.model} placeholder="The agent's own" />
+          </div>
+          <More last={last} />
+        </>
+      )}
+      <footer>
+        <Problem error={action.error ?? error} />
+        <kbd>Ctrl+Enter</kbd>
+        <Button isPrimary type="submit" disabled={!agents}>
+          {action.isBusy ? "Starting…" : `Start the ${kind}`}
+        </Button>
+      </footer>
+    </form>
+  );
+}
+
+/** The form for a new issue, and the shorter one for a chat. */
+export function Launcher(props: LauncherProps): ReactNode {
+  return (
+    <Dialog title={`New ${props.kind}`} onClose={props.onClose}>
+      {useCaller().errands ? <Form {...props} /> : <InTerminal command="run" />}
     </Dialog>
   );
 }

@@ -20,7 +20,8 @@ export async function signIn(): Promise<BulldogClient | undefined> {
 }
 
 export async function signOut(client: BulldogClient): Promise<void> {
-  await client.endBrowserSession();
+  // The browser forgets the token even if no server is there to revoke it.
   localStorage.removeItem(KEY);
+  await client.endBrowserSession();
   location.assign("/");
 }

@@ -2,9 +2,12 @@
 import { useVirtualizer, type Virtualizer } from "@tanstack/react-virtual";
 import { Ban, CircleAlert, CircleCheck, CircleDashed, CircleDot, Eye, type LucideIcon, X } from "lucide-react";
 import prettyMs from "pretty-ms";
-import { type ComponentProps, type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import type { IssueRow } from "../client/index.ts";
+import { Button } from "../client/react/parts.tsx";
 import { spaced } from "../protocol/wording.ts";
+
+export { Button };
 
 const STATUS_ICONS: Record<IssueRow["status"], LucideIcon> = {
   backlog: CircleDashed,
@@ -34,20 +37,10 @@ export const compact = new Intl.NumberFormat("en-US", { notation: "compact", max
 export const dollars = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 4 })
   .format;
 
-export function Button({ isPrimary, ...rest }: ComponentProps<"button"> & { isPrimary?: boolean }): ReactNode {
-  return <button type="button" className={isPrimary ? "bd-button bd-primary" : "bd-button"} {...rest} />;
-}
+type Titled = { title: string; children?: ReactNode };
 
 /** A screen's title bar, which also names the tab. */
-export function Header({
-  title,
-  lead,
-  children,
-}: {
-  title: string;
-  lead?: ReactNode;
-  children?: ReactNode;
-}): ReactNode {
+export function Header({ title, lead, children }: Titled & { lead?: ReactNode }): ReactNode {
   useEffect(() => {
     document.title = `${title} · Bulldog`;
   }, [title]);
@@ -60,7 +53,7 @@ export function Header({
   );
 }
 
-export function Empty({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+export function Empty({ title, children }: Titled): ReactNode {
   return (
     <div className="empty">
       <h2>{title}</h2>
@@ -85,13 +78,9 @@ export function Facts({ facts, className = "facts" }: { facts: [string, ReactNod
   );
 }
 
-export function Table({
-  columns,
-  rows,
-}: {
-  columns: string[];
-  rows: [key: string, ...cells: ReactNode[]][];
-}): ReactNode {
+export type TableRow = [key: string, ...cells: ReactNode[]];
+
+export function Table({ columns, rows }: { columns: string[]; rows: TableRow[] }): ReactNode {
   return (
     <table className="table">
       <thead>
@@ -115,15 +104,7 @@ export function Table({
 }
 
 /** The browser's own modal, which holds the focus and gives it back. */
-export function Dialog({
-  title,
-  onClose,
-  children,
-}: {
-  title: string;
-  onClose(): void;
-  children: ReactNode;
-}): ReactNode {
+export function Dialog({ title, onClose, children }: Titled & { onClose(): void }): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => {
     dialog.current?.showModal();
@@ -150,7 +131,7 @@ export function Json({ value, label }: { value: unknown; label: string }): React
   );
 }
 
-export type List = Virtualizer<HTMLElement, Element>;
+type List = Virtualizer<HTMLElement, Element>;
 
 /** A long list of which only the rows in view are drawn. `draw` makes the element that scrolls. */
 export function useList(

@@ -27,7 +27,6 @@ const requiredArtifact = z.strictObject({
   description: name(2000),
   minimumCount: positive.max(1000).default(1),
 });
-export type RequiredArtifact = z.infer<typeof requiredArtifact>;
 
 const governedGate = z.strictObject({
   kind: z.enum(["approval", "security_review", "qa_review", "board_decision"]),
@@ -82,12 +81,17 @@ export interface Contract extends Omit<ContractTerms, "reviewer"> {
   waivedHolds: Hold[];
 }
 
+/** The criteria that Bulldog adds by itself, by id. A person's own may have the same id. */
+export const IMPLIED = { objective: "The task is done", review: "A person approves" };
+
+const isImplied = ({ id, description }: Criterion): boolean => IMPLIED[id as keyof typeof IMPLIED] === description;
+
 /** Tells the agent what the contract asks of it besides the checks. Empty if that is nothing. */
 export function describeTerms({ criteria, requiredArtifacts }: Contract): string {
   const cite = " (cite evidence, such as work_product:ID, in your report's completionClaim.criteria[].evidenceRefs)";
   const lines = [
     ...criteria
-      .filter(({ id, check }) => check === undefined && id !== "objective" && id !== "review")
+      .filter((each) => each.check === undefined && !isImplied(each))
       .map((each) => `- ${each.id}: ${each.description}${each.assessmentMode === "mechanical" ? cite : ""}`),
     ...requiredArtifacts.map((each) => `- at least ${each.minimumCount} of kind ${each.kind}: ${each.description}`),
   ];

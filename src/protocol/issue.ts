@@ -108,9 +108,9 @@ export const issueSpec = z.strictObject({
   review: z.boolean().default(false),
   /** The runner keeps a provider trace. */
   trace: z.boolean().optional(),
-  /** `isolated`: no sandbox can start, and an operator has marked the whole environment as one. */
   /** The terms of the contract's first revision. */
   contract: contractTerms.optional(),
+  /** `isolated`: no sandbox can start, and an operator has marked the whole environment as one. */
   sandbox: z.enum(["auto", "off", "isolated"]).default("auto"),
   env: z.array(variableName).default([]),
   secrets: z.array(variableName).default([]),

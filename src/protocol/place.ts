@@ -49,9 +49,11 @@ export interface RunnerView {
   seenAt: string;
 }
 
+export const installCommand = (version: string | null): string => `npm install --global bulldog-runner@${version}`;
+
 export function describeMismatch(runner: string | null, server: string | null): { reason: string; command: string } {
   return {
     reason: `The runner has Bulldog ${runner}, and its server has ${server}. Give the runner's host the same.`,
-    command: `npm install --global bulldog-runner@${server}`,
+    command: installCommand(server),
   };
 }

@@ -2,7 +2,8 @@
 export function clip(text: string, max: number): string {
   if (text.length <= max) return text;
   const mark = `… [cut from ${text.length} characters]`;
-  return text.slice(0, Math.max(0, max - mark.length)) + mark;
+  // Half of a surrogate pair is not Unicode, and strict JSON readers refuse it.
+  return text.slice(0, Math.max(0, max - mark.length)).replace(/[\ud800-\udbff]$/, "") + mark;
 }
 
 /** The first line of a text, shortened to fit a title or a table cell. */

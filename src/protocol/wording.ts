@@ -3,7 +3,7 @@
 import type { Basis, CriterionOutcome, Hold, ReasonCode } from "./authority.ts";
 import type { Axes } from "./decisions.ts";
 import type { IssueStatus } from "./issue.ts";
-import type { Proof } from "./proof.ts";
+import type { Proof, Receipt, Round } from "./proof.ts";
 import type { DelayCode } from "./spend.ts";
 import { count, nameSome } from "./text.ts";
 import type { IssueRow, MergeOutcome } from "./views.ts";
@@ -12,6 +12,30 @@ import type { IssueRow, MergeOutcome } from "./views.ts";
 export const BOARD = "you";
 
 export const spaced = (code: string): string => code.replaceAll("_", " ");
+
+export const PHASES: Record<string, string> = {
+  workspace_preparing: "Preparing the checkout",
+  setup_running: "Running set-up",
+  harness_starting: "Starting the agent",
+  agent_working: "The agent is working",
+  workspace_saving: "Saving the work",
+  checks_running: "Running the checks",
+};
+
+export const ROUNDS: Record<Round, string> = {
+  base: "before the work",
+  result: "on the result",
+  originals: "with protected files put back",
+  tests_only: "with only the test changes",
+};
+
+export const OUTCOMES: Record<Receipt["status"], string> = {
+  passed: "passed",
+  failed: "failed",
+  timed_out: "timed out",
+  setup_failed: "failed in set-up",
+  unavailable: "could not run",
+};
 
 export const BASES: Record<Basis, string> = {
   verified: "The checks fail without the agent's work and pass with it.",

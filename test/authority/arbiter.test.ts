@@ -4,6 +4,7 @@ import { decide } from "../../src/authority/arbiter.ts";
 import { assess } from "../../src/authority/assess.ts";
 import { buildContract } from "../../src/authority/contract.ts";
 import { weighReferences } from "../../src/authority/evidence.ts";
+import { contractTerms, describeTerms } from "../../src/protocol/contract.ts";
 import { CAPTIONS } from "../../src/protocol/wording.ts";
 import { sampleSpec } from "../support/databases.ts";
 import { proofOf, receipt, reportOf } from "../support/desk.ts";
@@ -143,4 +144,11 @@ it.each([
   [{ criteria: [{ id: "neat", description: "Neat" }], risk: "high" }, "only at low risk"],
 ])("a contract that no work could meet is refused: %j", (contract, flaw) => {
   expect(() => buildContract("issue", sampleSpec({ contract }))).toThrow(flaw);
+});
+
+it("tells the agent a person's criterion that has the id of an implied one", () => {
+  const terms = contractTerms.parse({ criteria: [{ id: "objective", description: "Halve the start time" }] });
+  expect(describeTerms(buildContract("issue", sampleSpec({ review: true }), terms))).toMatch(
+    /:\n- objective: Halve the start time$/,
+  );
 });

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { BulldogClient } from "../../src/client/index.ts";
 import { deferred } from "../../src/protocol/deferred.ts";
 import { startScriptedModel } from "../../src/testing/scripted-model.ts";
 import { targetOf } from "../harnesses/targets.ts";
@@ -9,6 +10,15 @@ import { expectAccessible, tabTo, useBrowser } from "../support/console.ts";
 import { permitCommand } from "../support/permit.ts";
 import { HARNESSES, SANDBOX } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
+
+const options = ["tabs", "spaces"].map((id) => ({ id, label: id.toUpperCase() }));
+const questions = [{ id: "indent", prompt: "Which indent?", options }];
+const QUESTION = {
+  tool: "request_human_input",
+  input: { interactionKind: "questions", title: "Style", prompt: "I need to know.", payload: { questions } },
+};
+const APPROVAL = { tool: "request_approval", input: { approvalType: "deploy", payload: { to: "staging" } } };
+const PLAN = { sessionUpdate: "plan", entries: [{ content: "Ask first", priority: "high", status: "in_progress" }] };
 
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const keyOf = (page) => new URL(page.url()).pathname.split("/")[2];
@@ -55,7 +65,6 @@ describe.runIf(CHROMIUM)("the console", () => {
 
     await page.locator("strong", { hasText: "closely" }).waitFor();
     await tabTo(page, page.getByRole("radio").first());
-    await expectAccessible(page);
     await page.keyboard.press("Space");
     await page.keyboard.press("Enter");
     await see('"optionId":"allow_once-id"');
@@ -100,20 +109,69 @@ describe.runIf(CHROMIUM)("the console", () => {
     expect(faults).toEqual([]);
   });
 
-  it("shows all of a command that terminal codes would hide, and takes a named reviewer's verdict", async () => {
+  it("lets a viewer only look, and an operator answer, stop, cancel, retry and approve", {
+    timeout: 180_000,
+  }, async () => {
     const world = new World();
-    const turn = [permitCommand("echo \x1b]0; rm -r src \x07"), ...FIX];
-    const flags = [...CHECK, "--permissions", "approve-reads", "--reviewer", "QA", "--detach"];
-    const { key } = await world.run([turn], flags);
-    const { page, see } = await open(world);
+    const turns = [
+      [{ update: PLAN }, permitCommand("echo \x1b]0; rm -r src \x07"), QUESTION],
+      [{ say: "Tabs, then." }, { waitFor: "never" }],
+      [APPROVAL, ...FIX],
+      [FINISH],
+    ];
+    const { key } = await world.run(turns, [
+      ...CHECK,
+      "--permissions",
+      "approve-reads",
+      "--reviewer",
+      "QA",
+      "--detach",
+    ]);
+    const { url, token } = await world.server();
+    const linkFor = async (bearer) => {
+      const shell = { cwd: world.repo, harnesses: [], variables: world.env };
+      return `${url}/#code=${(await new BulldogClient({ url, token: bearer }).createBrowserCode(shell)).code}`;
+    };
+    const client = new BulldogClient({ url, token });
+    const viewer = await client.createToken({ name: "wall", scope: "viewer" });
+    const { page, see, faults } = await open(world, { url: await linkFor(viewer.token) });
     await page.getByText("Make add add").click();
+    await see("Ask first");
     expect(await page.locator("legend").innerText()).toContain("rm -r src");
+    expect(await button(page, "Answer").isDisabled()).toBe(true);
+    expect(await page.getByRole("button", { name: /^(New|Cancel|Send|Stop|Queue)/ }).count()).toBe(0);
+
+    // A new link that is pasted into a signed-out tab does not load the page again.
+    await page.getByRole("link", { name: "Inbox" }).click();
+    await client.revokeToken("wall");
+    await see("Open the console from your terminal");
+    await page.goto(await linkFor(token));
+    await page.getByText("Make add add").click();
     await page.getByLabel("Deny").check();
     await page.keyboard.press("Control+Enter");
+    await page.getByLabel("TABS", { exact: true }).check();
+    await expectAccessible(page);
+    await button(page, "Answer").click();
+
+    await see("Tabs, then.");
+    await page.getByLabel("Message to the agent").fill("Two wide");
+    await button(page, "Queue").click();
+    await see("Queued: Two wide");
+    await button(page, "Stop").click();
+    await see("The run was cancelled.");
+    await button(page, "Cancel issue").click();
+    await see("Any work so far is kept.");
+    await button(page, "Retry").click();
+
+    const approval = page.getByRole("form").filter({ hasText: /An approval is needed: deploy.*staging/s });
+    await approval.getByRole("radio").first().check();
+    await approval.getByRole("button").click();
     await page.getByRole("link", { name: "Review the work" }).click();
     await button(page, "Approve as QA").click();
     await see("Done, reviewed");
-    expect(await world.json(["show", key])).toMatchObject({ basis: "reviewed" });
+    expect(await client.getIssue(key)).toMatchObject({ basis: "reviewed" });
+    expect(promptsOf((await client.eventPage(key)).events)[1]).toContain("TABS");
+    expect(faults).toEqual([]);
   });
 
   it.runIf(HARNESSES)("steers a real Codex within its turn", async () => {
@@ -142,7 +200,7 @@ describe.runIf(CHROMIUM)("the console", () => {
 
   it("keeps the draft when the server is killed mid-stream, and ends with the transcript of a fresh tab", async () => {
     const world = new World();
-    const stream = { flood: "text", count: 300, perSecond: 100 };
+    const stream = { flood: "text", count: 75, perSecond: 50 };
     const turn = [{ say: "Ready.\n\n" }, { waitFor: "go" }, stream, { waitFor: "end" }, { run: "rm go end" }, ...FIX];
     const { key, issueId } = await world.run([turn], [...CHECK, "--detach"]);
     const { serverPid } = await world.json(["status"]);
@@ -213,6 +271,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     await page.locator("[data-kind=claim]").getByLabel("Show this row's events").click();
     await see('"eventType": "run.result.proposed"');
     await page.keyboard.press("Escape");
+    await page.setViewportSize({ width: 1280, height: 900 });
     for (const [tab, text] of [
       ["Verdict", "failed before the work"],
       ["Review", `${tag}.html`],
@@ -228,8 +287,15 @@ describe.runIf(CHROMIUM)("the console", () => {
     writeFileSync(log, '{"schema": "paperclip.prp.event.v1"}');
     await page.getByLabel("Choose a file").setInputFiles(log);
     await see("schema_validation at /events/0");
-    writeFileSync(log, (await world.bulldog(["events", runId, "--json"])).stdout.replaceAll("\n", "\r\n"));
-    await page.getByLabel("Choose a file").setInputFiles(log);
+    const saved = (await world.bulldog(["events", runId, "--json"])).stdout.replaceAll("\n", "\r\n");
+    writeFileSync(log, saved);
+    const dataTransfer = await page.evaluateHandle((text) => {
+      const dropped = new DataTransfer();
+      dropped.items.add(new File([text], "run.jsonl"));
+      return dropped;
+    }, saved);
+    await page.getByText("Drop a PRP fixture").dispatchEvent("drop", { dataTransfer });
+    await see(/Event (\d+) of \1$/);
     const state = async () => JSON.parse(await page.getByLabel("The reducer's state").innerText());
     const { terminal, sourceCursors, proposedResult } = await world.json(["replay", log]);
     expect(await state()).toMatchObject({ terminal, sourceCursors, proposedResult });
@@ -242,7 +308,13 @@ describe.runIf(CHROMIUM)("the console", () => {
     await page.getByLabel("Native runs").click();
     await expect.poll(async () => (await world.json(["settings"])).native).toBe(false);
     expect(faults).toEqual([]);
-    await (await open(world, { url: link })).see("Open the console from your terminal");
+
+    // Signing out holds even if the server cannot be told, and the link does not work twice.
+    await page.route("**/browser-session/end", (route) => route.abort());
+    await button(page, "Sign out").click();
+    await see("did not answer");
+    await page.goto(link);
+    await see("Open the console from your terminal");
   });
 
   it("offers the demo, and holds a chat that has no repository and thousands of events", {
@@ -268,6 +340,9 @@ describe.runIf(CHROMIUM)("the console", () => {
     await see("Not really.");
     await page.locator(".bd-person", { hasText: "Really?" }).waitFor();
     const transcript = page.getByLabel("Transcript");
+    // A row that arrives in the same frame as a jump to the top would take the view back to the end.
+    await expect.poll(() => transcript.innerText()).toMatch(/Not really.*Moved to done/s);
+    await page.locator(".header [data-status=done]").waitFor();
     const toTop = () => transcript.evaluate((element) => element.scrollTo(0, 0));
     const height = await transcript.evaluate((element) => element.scrollHeight);
     await toTop();

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { parseJsonFile } from "../../src/cli/request/files.ts";
 import { contractTerms } from "../../src/protocol/contract.ts";
+import { clip } from "../../src/protocol/text.ts";
 import { decodeText } from "../../src/protocol/text-file.ts";
 
 const load = (saved) => parseJsonFile(contractTerms, decodeText(Buffer.from(saved), "f"), "f");
@@ -19,4 +20,8 @@ it.each([
   [Buffer.from(`\ufeff${CLEAN}`, "utf16le").swap16(), "f is not UTF-8"],
 ])("names the cause and the place of a fault (%#)", (saved, message) => {
   expect(() => load(saved)).toThrow(message);
+});
+
+it.each([50, 51])("never cuts a text inside a character (%i)", (max) => {
+  expect(clip("🐶".repeat(100), max)).toMatch(/^(🐶)+… /u);
 });

@@ -1,6 +1,6 @@
 import prettyMs from "pretty-ms";
-import { OUTCOMES, ROUNDS } from "../../protocol/progress.ts";
 import type { Receipt } from "../../protocol/proof.ts";
+import { OUTCOMES, ROUNDS } from "../../protocol/wording.ts";
 import { type Colors, indent, inert } from "../output.ts";
 
 export function outcomeOf({ status }: Pick<Receipt, "status">, colors: Colors): string {

@@ -1,10 +1,10 @@
 import prettyMs from "pretty-ms";
-import { PHASES } from "../../protocol/progress.ts";
 import { hasFailed, type Receipt } from "../../protocol/proof.ts";
 import type { Plan, ToolExecution } from "../../protocol/prp/activity.ts";
 import type { StoredEvent } from "../../protocol/prp/event.ts";
 import { SessionReducer } from "../../protocol/reducer.ts";
 import { headline } from "../../protocol/text.ts";
+import { PHASES } from "../../protocol/wording.ts";
 import { type Colors, inert } from "../output.ts";
 import { describeReceipt, excerpt, outcomeOf } from "./receipts.ts";
 

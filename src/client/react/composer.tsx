@@ -1,10 +1,10 @@
-import { type ComponentProps, type KeyboardEvent, type ReactNode, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useState } from "react";
 import type { MessageView } from "../../protocol/people.ts";
 import { headline } from "../../protocol/text.ts";
 import type { IssueView } from "../../protocol/views.ts";
 import type { BulldogClient } from "../client.ts";
 import { useAction } from "./context.tsx";
-import { Problem, wordsOf } from "./parts.tsx";
+import { Button, Problem, wordsOf } from "./parts.tsx";
 
 /** Text that outlasts a reload and a lost server. */
 export function useDraft(name: string): [string, (text: string) => void] {
@@ -29,9 +29,41 @@ export interface ComposerProps {
   messages?: MessageView[];
 }
 
-const Control = (props: ComponentProps<"button">): ReactNode => (
-  <button type="button" className="bd-button" {...props} />
-);
+type Work = (client: BulldogClient) => Promise<unknown>;
+
+interface TurnControlsProps {
+  issue: IssueView;
+  text: string;
+  run(work: Work): void;
+  /** As `run`, and it clears the draft once the work is done. */
+  submit(work: Work): void;
+}
+
+function TurnControls({ issue: { id, path }, text, run, submit }: TurnControlsProps): ReactNode {
+  return (
+    <>
+      <Button
+        title="Stop this run and keep its work"
+        onClick={() => run((client) => client.act(id, "cancel", { scope: "run" }))}
+      >
+        {path?.kind === "running" && path.cancelling ? "Stopping…" : "Stop"}
+      </Button>
+      <Button
+        title="End the turn now, and start the next with your message"
+        onClick={() => submit((client) => client.interrupt(id, { text: text || undefined }))}
+      >
+        Interrupt
+      </Button>
+      <Button
+        title="Hold your message until the turn ends"
+        disabled={!text}
+        onClick={() => submit((client) => client.say(id, { text, queue: true }))}
+      >
+        Queue
+      </Button>
+    </>
+  );
+}
 
 /** Sends a person's words to the agent, whatever state the issue is in. Enter sends; Shift+Enter breaks the line. */
 export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
@@ -40,7 +72,7 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
   const action = useAction();
   const text = draft.trim();
   const isRunning = issue.summary.runStatus === "running";
-  const submit = (work: (client: BulldogClient) => Promise<unknown>): Promise<void> =>
+  const submit = (work: Work): Promise<void> =>
     action.run(async (client) => {
       await work(client);
       setDraft("");
@@ -67,32 +99,10 @@ export function Composer({ issue, messages = [] }: ComposerProps): ReactNode {
         <p className="bd-note" role="status">
           {queued.map((message) => `Queued: ${headline(wordsOf(message))}`).join("\n")}
         </p>
-        {isRunning && (
-          <>
-            <Control
-              title="Stop this run and keep its work"
-              onClick={() => action.run((client) => client.act(id, "cancel", { scope: "run" }))}
-            >
-              {path?.kind === "running" && path.cancelling ? "Stopping…" : "Stop"}
-            </Control>
-            <Control
-              title="End the turn now, and start the next with your message"
-              onClick={() => submit((client) => client.interrupt(id, { text: text || undefined }))}
-            >
-              Interrupt
-            </Control>
-            <Control
-              title="Hold your message until the turn ends"
-              disabled={!text}
-              onClick={() => submit((client) => client.say(id, { text, queue: true }))}
-            >
-              Queue
-            </Control>
-          </>
-        )}
-        <button type="button" className="bd-button bd-primary" disabled={!text} onClick={send}>
+        {isRunning && <TurnControls issue={issue} text={text} run={action.run} submit={submit} />}
+        <Button isPrimary disabled={!text} onClick={send}>
           Send
-        </button>
+        </Button>
       </div>
     </div>
   );

@@ -114,34 +114,37 @@ function threadFollower(client: BulldogClient, name: string, update: Update<Thre
   };
 }
 
-/** Every issue, kept up to date. */
-export function useIssues(): Issues {
+/** What a follower has found. Another client or `name` starts again from `initial`, with nothing of the last one's. */
+function useLive<State extends Live>(
+  initial: State,
+  follower: (client: BulldogClient, update: Update<State>) => Follower,
+  name?: string,
+): State {
   const client = useClient();
-  const [state, setState] = useState<Issues>({ connection: "connecting" });
+  const [state, setState] = useState(initial);
   useEffect(() => {
-    const update: Update<Issues> = (change) => setState((before) => ({ ...before, ...change }));
-    return followWhileVisible(issueFollower(client, update), update);
-  }, [client]);
+    let isCurrent = true;
+    const update = (change: Partial<State | Live>): unknown =>
+      isCurrent && setState((before) => ({ ...before, ...change }));
+    const stop = followWhileVisible(follower(client, update), update);
+    return () => {
+      isCurrent = false;
+      stop();
+      setState(initial);
+    };
+  }, [client, name]);
   return state;
 }
 
 const NO_THREAD: Thread = { connection: "connecting", rows: [] };
 
+/** Every issue, kept up to date. */
+export const useIssues = (): Issues => useLive<Issues>({ connection: "connecting" }, issueFollower);
+
 /** One issue and the rows of its transcript, kept up to date. */
 export function useThread(name: string): Thread {
-  const client = useClient();
-  const [state, setState] = useState(NO_THREAD);
-  useEffect(() => {
-    let isCurrent = true;
-    const update: Update<Thread> = (change) => isCurrent && setState((before) => ({ ...before, ...change }));
-    const stop = followWhileVisible(threadFollower(client, name, update), update);
-    return () => {
-      isCurrent = false;
-      stop();
-      setState(NO_THREAD);
-    };
-  }, [client, name]);
+  const state = useLive(NO_THREAD, (client, update) => threadFollower(client, name, update), name);
   const { issue } = state;
-  const { data } = useQuery(async () => issue && client.notes(issue.id), issue);
+  const { data } = useQuery(async (client) => issue && client.notes(issue.id), issue);
   return issue ? { ...state, notes: data, requests: pendingRequests(issue.interactions) } : state;
 }

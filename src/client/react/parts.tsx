@@ -1,11 +1,11 @@
 import { Check, ChevronRight, CircleDashed, X } from "lucide-react";
 import prettyMs from "pretty-ms";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ComponentProps, type ReactNode, useEffect, useState } from "react";
 import stripAnsi from "strip-ansi";
 import type { MessageView } from "../../protocol/people.ts";
-import { OUTCOMES, ROUNDS } from "../../protocol/progress.ts";
 import type { Receipt } from "../../protocol/proof.ts";
 import { withoutControls } from "../../protocol/text.ts";
+import { OUTCOMES, ROUNDS } from "../../protocol/wording.ts";
 
 /** Marks each control character and drops nothing, so that no part of a command, a name or a change can hide. */
 export const plain = withoutControls;
@@ -24,6 +24,10 @@ export function useNow(everyMs: number): number {
     return () => clearInterval(timer);
   }, [everyMs]);
   return now;
+}
+
+export function Button({ isPrimary, ...rest }: ComponentProps<"button"> & { isPrimary?: boolean }): ReactNode {
+  return <button type="button" className={isPrimary ? "bd-button bd-primary" : "bd-button"} {...rest} />;
 }
 
 export function Problem({ error }: { error: Error | undefined }): ReactNode {

@@ -5,7 +5,7 @@ import type { Answer, Question } from "../../protocol/questions.ts";
 import { count } from "../../protocol/text.ts";
 import { BOARD, spaced } from "../../protocol/wording.ts";
 import { useAction, useQuery } from "./context.tsx";
-import { Problem, plain } from "./parts.tsx";
+import { Button, Problem, plain } from "./parts.tsx";
 
 /** Only its addressee may decide a request, so the button names them and the decision is recorded as theirs. */
 export function addressee(owner = BOARD): { by?: string; suffix: string } {
@@ -112,9 +112,9 @@ export function RequestCard({ request: { id, issueId, kind, input }, interaction
       ))}
       <Problem error={action.error} />
       <div className="bd-actions">
-        <button type="submit" className="bd-button bd-primary">
+        <Button isPrimary type="submit">
           {plain(input.submitLabel ?? "Answer") + suffix}
-        </button>
+        </Button>
       </div>
     </form>
   );

@@ -2,11 +2,10 @@ import { Brain, FileDiff, Flag, Gavel, MessageCircleQuestion, ScrollText } from 
 import prettyMs from "pretty-ms";
 import { memo, type ReactNode } from "react";
 import type { MessageView } from "../../protocol/people.ts";
-import { PHASES } from "../../protocol/progress.ts";
 import type { ToolExecution } from "../../protocol/prp/activity.ts";
 import { clip, headline } from "../../protocol/text.ts";
 import type { RunView } from "../../protocol/views.ts";
-import { describeDecision } from "../../protocol/wording.ts";
+import { describeDecision, PHASES, spaced } from "../../protocol/wording.ts";
 import type { ChangedFile, Row } from "../rows.ts";
 import { Markdown } from "./markdown.tsx";
 import { CheckOutput, Fold, Mark, plain, uncoloured, useNow, wordsOf } from "./parts.tsx";
@@ -33,9 +32,9 @@ function Phase({ row, isLive }: { row: Row & { kind: "phase" }; isLive: boolean 
   const { phase, at, endedAt } = row;
   const isOpen = !endedAt && isLive;
   return (
-    <div className="bd-line bd-phase">
+    <div className="bd-line">
       <span className={isOpen ? "bd-dot bd-pulse" : "bd-dot"} />
-      <span>{PHASES[phase] ?? phase.replaceAll("_", " ")}</span>
+      <span>{PHASES[phase] ?? spaced(phase)}</span>
       <span className="bd-aside">
         {endedAt ? prettyMs(Math.max(0, Date.parse(endedAt) - Date.parse(at))) : isOpen && <Running since={at} />}
       </span>
@@ -82,47 +81,29 @@ function Steps({ steps }: Row & { kind: "plan" }): ReactNode {
         <li key={stepId} className="bd-line">
           <Mark state={status === "completed" ? "good" : status === "blocked" ? "bad" : "open"} />
           <span className="bd-wraps">{plain(body)}</span>
-          <span className="bd-aside">{status.replace("_", " ")}</span>
+          <span className="bd-aside">{spaced(status)}</span>
         </li>
       ))}
     </ol>
   );
 }
 
-function Line({ icon: Icon, aside, children }: { icon: typeof Flag; aside?: string; children: ReactNode }): ReactNode {
-  return (
+interface LineProps {
+  icon: typeof Flag;
+  text: string;
+  aside?: string;
+  output?: string;
+}
+
+function Line({ icon: Icon, text, aside, output }: LineProps): ReactNode {
+  const title = (
     <>
       <Icon size={14} />
-      <span className="bd-wraps">{children}</span>
+      <span className="bd-wraps">{plain(text)}</span>
       <span className="bd-aside">{aside}</span>
     </>
   );
-}
-
-function Statement({ row }: { row: Row & { kind: "claim" | "decision" | "request" } }): ReactNode {
-  if (row.kind === "request")
-    return (
-      <Fold
-        title={
-          <Line icon={MessageCircleQuestion} aside={row.status}>
-            {plain(row.text)}
-          </Line>
-        }
-      />
-    );
-  if (row.kind === "decision") {
-    return (
-      <div className="bd-line bd-decision">
-        <Line icon={Gavel}>{describeDecision(row, row.fromStatus)}</Line>
-      </div>
-    );
-  }
-  return (
-    <>
-      <Fold title={<Line icon={Flag}>The agent reported {row.disposition.replace("_", " ")}</Line>} />
-      <blockquote className="bd-quote">{plain(clip(row.text, 1000))}</blockquote>
-    </>
-  );
+  return <Fold title={title} output={output} />;
 }
 
 interface RowProps {
@@ -152,9 +133,9 @@ export const RowView = memo(function RowView({ row, run, messages }: RowProps): 
           </div>
         ));
     case "reasoning":
-      return <Fold title={<Line icon={Brain}>{plain(headline(row.text, 100))}</Line>} output={row.text} />;
+      return <Line icon={Brain} text={headline(row.text, 100)} output={row.text} />;
     case "prompt":
-      return <Fold title={<Line icon={ScrollText}>What the agent was told</Line>} output={row.text} />;
+      return <Line icon={ScrollText} text="What the agent was told" output={row.text} />;
     case "tool":
       return <Tool tool={row.tool} />;
     case "plan":
@@ -167,7 +148,16 @@ export const RowView = memo(function RowView({ row, run, messages }: RowProps): 
     case "note":
     case "failure":
       return <p className={row.kind === "note" ? "bd-note" : "bd-problem"}>{uncoloured(row.text)}</p>;
-    default:
-      return <Statement row={row} />;
+    case "request":
+      return <Line icon={MessageCircleQuestion} text={row.text} aside={row.status} />;
+    case "decision":
+      return <Line icon={Gavel} text={describeDecision(row, row.fromStatus)} />;
+    case "claim":
+      return (
+        <>
+          <Line icon={Flag} text={`The agent reported ${spaced(row.disposition)}`} />
+          <blockquote className="bd-quote">{plain(clip(row.text, 1000))}</blockquote>
+        </>
+      );
   }
 });

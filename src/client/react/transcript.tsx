@@ -14,6 +14,7 @@ import { clip } from "../../protocol/text.ts";
 import type { Row } from "../rows.ts";
 import type { Thread } from "./live.ts";
 import { Markdown } from "./markdown.tsx";
+import { Button } from "./parts.tsx";
 import { MAX_MESSAGE_SHOWN, RowView } from "./row.tsx";
 
 const NEAR_END_PX = 48;
@@ -33,6 +34,14 @@ function Opening({ thread: { issue, loadEarlier } }: TranscriptProps): ReactNode
         <Markdown text={clip(issue.spec.task, MAX_MESSAGE_SHOWN)} />
       </div>
     )
+  );
+}
+
+function Inspect({ onClick }: { onClick(): void }): ReactNode {
+  return (
+    <Button className="bd-inspect" aria-label="Show this row's events" onClick={onClick}>
+      <Braces size={13} />
+    </Button>
   );
 }
 
@@ -110,25 +119,16 @@ export function Transcript({ thread, onInspect }: TranscriptProps): ReactNode {
                 ) : (
                   <Opening thread={thread} />
                 )}
-                {row && onInspect && (
-                  <button
-                    type="button"
-                    className="bd-inspect"
-                    aria-label="Show this row's events"
-                    onClick={() => onInspect(row)}
-                  >
-                    <Braces size={13} />
-                  </button>
-                )}
+                {row && onInspect && <Inspect onClick={() => onInspect(row)} />}
               </div>
             );
           })}
         </div>
       </section>
       {!isAtEnd && (
-        <button type="button" className="bd-button bd-latest" onClick={() => list.scrollToEnd()}>
+        <Button className="bd-button bd-latest" onClick={() => list.scrollToEnd()}>
           <ArrowDown size={14} /> Latest
-        </button>
+        </Button>
       )}
     </div>
   );

@@ -6,6 +6,7 @@ import type { Proof } from "../../protocol/proof.ts";
 import type { Delay } from "../../protocol/spend.ts";
 import { clip } from "../../protocol/text.ts";
 import { BASES, describeWait, HOLDS } from "../../protocol/wording.ts";
+import { useIsViewer } from "../caller.tsx";
 import { Button } from "../ui.tsx";
 
 /** Failures that only fresh values from the shell can mend. */
@@ -61,23 +62,33 @@ function retry(client: BulldogClient, { id, path, runs }: IssueView): Promise<un
   return needsValues ? client.relaunch(id) : client.act(id, "retry");
 }
 
+export const Says = ({ title, reason }: Step): ReactNode => (
+  <>
+    <strong>{title}.</strong> {clip(uncoloured(reason), 1000)}
+  </>
+);
+
 /** Who acts next and why, with the button that moves the issue on. */
 export function NextStep({ issue, isAlways = false }: { issue: IssueView; isAlways?: boolean }): ReactNode {
   const action = useAction();
-  const { title, reason, offers } = nextStep(issue);
+  const step = nextStep(issue);
+  const { offers } = step;
+  const isViewer = useIsViewer();
   if (!isAlways && (issue.path?.kind === "running" || issue.path?.kind === "interaction" || (!issue.path && !offers)))
     return null;
   return (
     <div className="card next" data-kind={issue.path?.kind}>
       <p role="status">
-        <strong>{title}.</strong> {clip(uncoloured(reason), 1000)}
+        <Says {...step} />{" "}
       </p>
       {offers === "review" && (
         <Link href={`/issues/${issue.key}/review`} className="bd-button">
-          {issue.path ? "Review the work" : "Review and merge"}
+          {issue.path || isViewer ? "Review the work" : "Review and merge"}
         </Link>
       )}
-      {offers === "retry" && <Button onClick={() => action.run((client) => retry(client, issue))}>Retry</Button>}
+      {offers === "retry" && !isViewer && (
+        <Button onClick={() => action.run((client) => retry(client, issue))}>Retry</Button>
+      )}
       <Problem error={action.error} />
     </div>
   );

@@ -16,6 +16,7 @@ import {
   useThread,
 } from "../../client/react/index.ts";
 import { count } from "../../protocol/text.ts";
+import { ForOperator, LockedForViewer } from "../caller.tsx";
 import { Inspector } from "../inspector.tsx";
 import { focusOn, useKeys } from "../keys.ts";
 import { Button, Dialog, Empty, Header, Json, Status } from "../ui.tsx";
@@ -38,14 +39,14 @@ function ThreadTab({ thread, issue }: { thread: Thread; issue: IssueView }): Rea
         <Transcript thread={thread} onInspect={inspect} />
         <div className="dock">
           {thread.requests?.map((request) => (
-            <RequestCard
-              key={request.id}
-              request={request}
-              interaction={issue.interactions.find(({ id }) => id === request.id)}
-            />
+            <LockedForViewer key={request.id}>
+              <RequestCard request={request} interaction={issue.interactions.find(({ id }) => id === request.id)} />
+            </LockedForViewer>
           ))}
           <NextStep issue={issue} />
-          <Composer issue={issue} messages={thread.notes?.messages} />
+          <ForOperator>
+            <Composer issue={issue} messages={thread.notes?.messages} />
+          </ForOperator>
         </div>
       </div>
       <aside aria-label="Summary">
@@ -116,7 +117,9 @@ export function IssuePage({ name, tab = "thread" }: { name: string; tab?: string
       <Header title={plain(issue.title)} lead={<code>{issue.key}</code>}>
         <Status status={issue.status} />
         {issue.path && (
-          <Button onClick={() => action.run((client) => client.act(issue.id, "cancel"))}>Cancel issue</Button>
+          <ForOperator>
+            <Button onClick={() => action.run((client) => client.act(issue.id, "cancel"))}>Cancel issue</Button>
+          </ForOperator>
         )}
       </Header>
       <Problem error={action.error} />

@@ -1,12 +1,12 @@
 import { createElement, type ReactNode, useEffect, useState } from "react";
 import type { IssueView, MergeOutcome } from "../../client/index.ts";
-import { addressee, Problem, uncoloured, useAction, useDraft, useQuery } from "../../client/react/index.ts";
+import { addressee, Problem, useAction, useDraft, useQuery } from "../../client/react/index.ts";
 import { describeMerge } from "../../protocol/wording.ts";
-import { InTerminal, useErrands } from "../errands.tsx";
+import { InTerminal, useCaller, useIsViewer } from "../caller.tsx";
 import { useKeys } from "../keys.ts";
 import { Button, Empty, useList } from "../ui.tsx";
 import { type Diff, type DiffFile, type DiffLine, loadDiff } from "./diff.ts";
-import { nextStep, proofOf } from "./next-step.tsx";
+import { nextStep, proofOf, Says } from "./next-step.tsx";
 
 const SIGNS = { add: "+", del: "−", normal: " " };
 
@@ -84,8 +84,8 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
   const [comment, setComment] = useDraft(`review-${id}`);
   const [merged, setMerged] = useState<MergeOutcome>();
   const action = useAction();
-  const errands = useErrands();
-  const { title, reason } = nextStep(issue);
+  const { errands } = useCaller();
+  const isViewer = useIsViewer();
   const isInReview = path?.kind === "review";
   const { by, suffix } = addressee(isInReview ? path.owner : undefined);
   const requestChanges = (): unknown =>
@@ -95,18 +95,10 @@ function Judgement({ issue }: { issue: IssueView }): ReactNode {
     });
   return (
     <div className="judgement">
-      <p role="status">
-        {merged ? (
-          describeMerge(merged)
-        ) : (
-          <>
-            <strong>{title}.</strong> {uncoloured(reason)}
-          </>
-        )}
-      </p>
+      <p role="status">{merged ? describeMerge(merged) : <Says {...nextStep(issue)} />}</p>
       <Problem error={action.error} />
-      {status === "done" && summary.branch && errands === false && <InTerminal command={`merge ${issue.key}`} />}
-      {(isInReview || status === "done") && (
+      {status === "done" && summary.branch && !errands && !isViewer && <InTerminal command={`merge ${issue.key}`} />}
+      {!isViewer && (isInReview || status === "done") && (
         <div className="bd-actions">
           <textarea
             className="bd-input"

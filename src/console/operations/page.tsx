@@ -4,9 +4,11 @@ import { Link } from "wouter";
 import type { BulldogClient } from "../../client/index.ts";
 import { Problem, uncoloured, useAction, useNow, useQuery } from "../../client/react/index.ts";
 import type { AgentView } from "../../protocol/agents.ts";
+import type { RunnerView } from "../../protocol/place.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { BudgetsView, UsageRow } from "../../protocol/spend.ts";
-import { ago, Button, compact, dollars, Facts, Header, Table } from "../ui.tsx";
+import { LockedForViewer } from "../caller.tsx";
+import { ago, Button, compact, dollars, Facts, Header, Table, type TableRow } from "../ui.tsx";
 import { Chart } from "./chart.tsx";
 
 const DAYS = 14;
@@ -19,7 +21,7 @@ const costOf = ({ costUsd }: UsageRow): number | null => costUsd;
 const timeOf = (ms: number): string => prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0 });
 
 function Usage({ usage }: { usage: UsageRow[] }): ReactNode {
-  const rows = [...new Set(usage.map(({ agent }) => agent))].sort().map((agent): [string, ...ReactNode[]] => {
+  const rows = [...new Set(usage.map(({ agent }) => agent))].sort().map((agent): TableRow => {
     const own = usage.filter((row) => row.agent === agent);
     const total = (measure: (row: UsageRow) => number | null): number =>
       own.reduce((sum, row) => sum + (measure(row) ?? 0), 0);
@@ -89,12 +91,11 @@ function Agents({ agents, change }: { agents: AgentView[]; change: Change }): Re
             name,
             agent.harness,
             agent.model ?? "its own",
-            <Button
-              key="pause"
-              onClick={() => change((client) => client.actOnAgent(name, paused ? "resume" : "pause"))}
-            >
-              {paused ? "Paused: resume" : "Pause"}
-            </Button>,
+            <LockedForViewer key="pause">
+              <Button onClick={() => change((client) => client.actOnAgent(name, paused ? "resume" : "pause"))}>
+                {paused ? "Paused: resume" : "Pause"}
+              </Button>
+            </LockedForViewer>,
           ])}
         />
       )}
@@ -124,7 +125,7 @@ function Switches({ settings, change }: { settings: Settings; change: Change }):
   ));
 }
 
-function Runs({ runs, now }: { runs: Awaited<ReturnType<BulldogClient["listRuns"]>>; now: number }): ReactNode {
+function Runs({ runs }: { runs: Awaited<ReturnType<BulldogClient["listRuns"]>> }): ReactNode {
   if (runs.length === 0) return null;
   return (
     <Table
@@ -138,69 +139,61 @@ function Runs({ runs, now }: { runs: Awaited<ReturnType<BulldogClient["listRuns"
         agent,
         status,
         mode === "legacy" ? "legacy (one-shot)" : mode,
-        ago(startedAt, now),
+        ago(startedAt, Date.now()),
       ])}
     />
   );
 }
 
-export default function Operations(): ReactNode {
-  const now = useNow(REFRESH_MS);
-  const action = useAction();
-  const { data, error, reload } = useQuery(
-    (client) =>
-      Promise.all([
-        client.getUsage({ days: DAYS }),
-        client.getBudgets(),
-        client.listAgents(),
-        client.getSettings(),
-        client.status(),
-        client.listRuns({ limit: 20 }),
-        client.listRunners(),
-      ]),
-    now,
-  );
-  const change: Change = (work) => action.run((client) => work(client).then(reload));
-  const header = <Header title="Operations" />;
-  if (!data)
-    return (
-      <>
-        {header}
-        <Problem error={error} />
-      </>
-    );
+const describeRunner = ({ id, name, state, running }: RunnerView): string =>
+  `${name === id ? id.slice(0, 8) : name}: ${running} running${state === "ready" ? "" : ` (${state})`}`;
+
+const load = (client: BulldogClient) =>
+  Promise.all([
+    client.getUsage({ days: DAYS }),
+    client.getBudgets(),
+    client.listAgents(),
+    client.getSettings(),
+    client.status(),
+    client.listRuns({ limit: 20 }),
+    client.listRunners(),
+  ]);
+
+function Sections({ data, change }: { data: Awaited<ReturnType<typeof load>>; change: Change }): ReactNode {
   const [usage, budgets, agents, settings, status, runs, runners] = data;
   return (
-    <>
-      {header}
-      <Problem error={action.error} />
-      <div className="page wide-page">
-        <Facts
-          className="facts across card"
-          facts={[
-            ["Running", `${status.running} of ${settings.concurrency} at once`],
-            ["Queued", String(status.queued)],
-            [
-              "Runners",
-              runners
-                .map(
-                  ({ id, name, state, running }) =>
-                    `${name === id ? id.slice(0, 8) : name}: ${running} running${state === "ready" ? "" : ` (${state})`}`,
-                )
-                .join(", ") || "none yet",
-            ],
-            ["Server", `${status.version}, pid ${status.serverPid}`],
-          ]}
-        />
-        <Usage usage={usage} />
-        <Budgets {...budgets} />
-        <Agents agents={agents} change={change} />
-        <section>
-          <h2>Dispatch and recent runs</h2>
+    <div className="page wide-page">
+      <Facts
+        className="facts across card"
+        facts={[
+          ["Running", `${status.running} of ${settings.concurrency} at once`],
+          ["Queued", String(status.queued)],
+          ["Runners", runners.map(describeRunner).join(", ") || "none yet"],
+          ["Server", `${status.version}, pid ${status.serverPid}`],
+        ]}
+      />
+      <Usage usage={usage} />
+      <Budgets {...budgets} />
+      <Agents agents={agents} change={change} />
+      <section>
+        <h2>Dispatch and recent runs</h2>
+        <LockedForViewer>
           <Switches settings={settings} change={change} />
-          <Runs runs={runs} now={now} />
-        </section>
-      </div>
+        </LockedForViewer>
+        <Runs runs={runs} />
+      </section>
+    </div>
+  );
+}
+
+export default function Operations(): ReactNode {
+  const action = useAction();
+  const { data, error, reload } = useQuery(load, useNow(REFRESH_MS));
+  return (
+    <>
+      <Header title="Operations" />
+      <Problem error={data ? action.error : error} />
+      {data && <Sections data={data} change={(work) => action.run((client) => work(client).then(reload))} />}
     </>
   );
 }

@@ -4,6 +4,7 @@ import { isLoopback } from "../../host/address.ts";
 import { VERSION } from "../../host/install.ts";
 import type { TokenScope } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
+import { installCommand } from "../../protocol/place.ts";
 import { findSession } from "../../store/company/browser-sessions.ts";
 import { findToken, findTokenById, hashSecret } from "../../store/company/tokens.ts";
 import { now, type Row } from "../../store/tables.ts";
@@ -60,7 +61,7 @@ const releaseOf = (version: string): string => version.split(".", 2).join(".");
 export const requireSameRelease: MiddlewareHandler = (http, next) => {
   const theirs = http.req.header("bulldog-version") ?? VERSION;
   if (releaseOf(theirs) === releaseOf(VERSION)) return next();
-  const message = `The server is Bulldog ${VERSION}, and this is ${theirs}. Run \`npm install -g bulldog-runner@${VERSION}\`.`;
+  const message = `The server is Bulldog ${VERSION}, and this is ${theirs}. Run \`${installCommand(VERSION)}\`.`;
   throw new BulldogError("version_mismatch", message);
 };
 
