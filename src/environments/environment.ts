@@ -22,7 +22,7 @@ export interface Environment {
   launch(ticket: string): Promise<void>;
   /** Carries the runner's link, and resolves once that has dropped. It drops it when `signal` aborts. */
   connect?(door: Door, signal: AbortSignal): Promise<void>;
-  /** Called once no run is open and the server holds every result. Keeps what a later launch can use again. */
+  /** Called when it is idle, and by `bulldog stop` in mid-run too. Keeps what a later launch can use again. */
   checkpoint?(): Promise<void>;
   /** Ends the runner, and whatever costs money. It follows only a `checkpoint` that succeeded. */
   release(): Promise<void>;

@@ -45,10 +45,10 @@ export interface CampaignOptions extends ParsedSuite {
   onTrial(trial: Trial): void;
 }
 
-type State = { id: string; origins: (Origin | null)[]; isFinished?: boolean };
+export type State = { id: string; origins: (Origin | null)[]; isFinished?: boolean };
 type Slot = { name: string; cell: Cell; task: SuiteTask; taskAt: number; agent: SuiteAgent };
 /** Written once the issue is made. If a crash comes between, the idempotency key finds that issue again. */
-type Saved = { issueId?: string; trial?: Trial; isFinal?: boolean };
+export type Saved = { issueId?: string; trial?: Trial; isFinal?: boolean };
 
 const digest = (value: unknown): string => hash("sha256", JSON.stringify(value)).slice(0, 16);
 

@@ -28,6 +28,7 @@ interface Assembly {
   hub: RunnerHub;
   scheduler: Scheduler;
   flushTelemetry(): Promise<unknown>;
+  releaseEnvironments(): Promise<unknown>;
 }
 
 /** Moves no work on until it listens. */
@@ -40,13 +41,13 @@ export async function assemble(context: Context, plan: Plan): Promise<Assembly> 
   });
   const companyId = await ensureDefaultCompany(context.db);
   const app = createApp({ ...context, companyId, publicUrl, status, runner: hub }, localToken);
-  http.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
+  hub.serve(http);
   const url = await plan.listen(getRequestListener(app.fetch));
   isolateFaults(context);
   const flushTelemetry = observe(context);
   const scheduler = new Scheduler(context, { hub, local });
   void watchRunners(context, hub);
-  void superviseEnvironments(context, hub, companyId);
+  const releaseEnvironments = superviseEnvironments(context, hub, companyId);
   void collectHourly(context);
-  return { url, hub, scheduler, flushTelemetry };
+  return { url, hub, scheduler, flushTelemetry, releaseEnvironments };
 }

@@ -9,10 +9,10 @@ import type { IssueSpec } from "../protocol/issue.ts";
 import type { GcOutcome, GcRequest } from "../protocol/upkeep.ts";
 import { readSettings } from "../store/company/settings.ts";
 import { listCompanies } from "../store/company/tokens.ts";
+import { dropAbandonedChunks } from "../store/fleet/parcels.ts";
 import { deleteDeliveries } from "../store/people/webhooks.ts";
 import { deleteEvents, expiredRuns, findEndedIssue, markEventsRemoved, whileEnded } from "../store/retention.ts";
-import type { Row } from "../store/tables.ts";
-import { fromNow } from "../store/tables.ts";
+import { fromNow, type Row } from "../store/tables.ts";
 import { AgentRoom } from "../workspace/agent-room.ts";
 import { removeFolder } from "../workspace/checkout.ts";
 import type { Context } from "./context.ts";
@@ -89,6 +89,7 @@ export function collect(context: Context, companyId: string, request?: GcRequest
   const collection = lastCollection.then(async () => {
     const retained = ago(request?.olderThanMs ?? (await readSettings(context.db, companyId)).retention * DAY_MS);
     const checkouts = await removeCheckouts(context, companyId, request ? ago(request.olderThanMs ?? 0) : retained);
+    await dropAbandonedChunks(context.db, companyId);
     await deleteDeliveries(context.db, companyId, retained);
     return { ...checkouts, events: await removeEvents(context, companyId, retained) };
   });

@@ -7,6 +7,8 @@ import { log } from "../host/log.ts";
 import { Tickets } from "./fleet/tickets.ts";
 
 const IDLE_MS = Number(process.env.BULLDOG_IDLE_SECONDS ?? 900) * 1000;
+/** Together these stay under the 30 s after which `bulldog stop` kills the server. */
+const SUSPEND_DEADLINE_MS = 24_000;
 const STOP_DEADLINE_MS = 5000;
 
 const home = new Home().create();
@@ -24,6 +26,7 @@ const server = await startServer(home, local, process.env.BULLDOG_DATABASE_URL).
 });
 
 async function stop(): Promise<never> {
+  await Promise.race([server.suspend(), sleep(SUSPEND_DEADLINE_MS)]);
   setTimeout(() => process.exit(1), STOP_DEADLINE_MS);
   await Promise.all([server.stop().catch((error) => log("Shutdown failed", error)), sleep(20)]);
   process.exit(0);

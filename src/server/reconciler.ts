@@ -9,7 +9,7 @@ import { openWaits } from "../store/issues/waits.ts";
 import { lapsedInteractions } from "../store/people/interactions.ts";
 import { owedWebhooks } from "../store/people/webhooks.ts";
 import { completedOneShots } from "../store/runs/one-shot.ts";
-import { now } from "../store/tables.ts";
+import { fromNow, now } from "../store/tables.ts";
 import type { Context } from "./context.ts";
 import { arbitrate, intervene, publish } from "./decisions/arbitrate.ts";
 import { finalize, finishOneShot } from "./decisions/finalizer.ts";
@@ -20,6 +20,8 @@ import { expireInteraction } from "./people/answers.ts";
 import { deliverWebhooks } from "./webhooks.ts";
 
 const PAUSE_AFTER_ERROR_MS = 1000;
+/** A delivery that is due later than this keeps no server up. The next one sends it. */
+const WEBHOOK_PATIENCE_MS = 600_000;
 
 function unblock(context: Context, issueId: string): Promise<void> {
   return intervene(context, issueId, async (held) => {
@@ -61,9 +63,9 @@ export class Reconciler {
     for (const issueId of await undeliveredIssues(db))
       this.#start(`Publishing issue ${issueId}`, () => publish(context, issueId), { issueId });
     const owed = await owedWebhooks(db);
-    for (const { webhook, isDue } of owed)
-      if (isDue) this.#start(`Calling webhook ${webhook.id}`, () => deliverWebhooks(context, webhook));
-    return open.length + owed.length + this.#tasks.size > 0;
+    for (const webhook of owed)
+      if (webhook.dueAt <= now()) this.#start(`Calling webhook ${webhook.id}`, () => deliverWebhooks(context, webhook));
+    return open.length + this.#tasks.size > 0 || owed.some(({ dueAt }) => dueAt <= fromNow(WEBHOOK_PATIENCE_MS));
   }
 
   /** Resolves once all that has been set going is over. */

@@ -40,7 +40,7 @@ export class Scheduler {
     this.#reconciler = new Reconciler(context);
     this.#warden = new Warden(context.db);
     const poke = (): void => void this.#run();
-    context.changes.on("work", poke).once("stopping", () => void this.stop());
+    context.changes.on("work", poke);
     setInterval(poke, SWEEP_MS).unref();
     poke();
   }

@@ -17,6 +17,8 @@ export interface RunningServer {
   drained: Promise<void>;
   /** How long it has had no work and no client. */
   idleMs(): number;
+  /** Starts no more runs, suspends those in environments, and releases whatever costs money there. */
+  suspend(): Promise<unknown>;
   /** Tells clients that the server is going, and takes on nothing more. */
   stop(): Promise<void>;
 }
@@ -54,7 +56,7 @@ export async function startServer(
       askedAt = Date.now();
     });
   });
-  const { url, hub, scheduler, flushTelemetry } = await assemble(context, {
+  const { url, hub, scheduler, flushTelemetry, releaseEnvironments } = await assemble(context, {
     ...{ local, localToken: operatorToken(home), http },
     listen: (api) => listen(http.on("request", api), home),
   });
@@ -62,6 +64,10 @@ export async function startServer(
   return {
     drained: keepRunner(context, hub, local.environment),
     idleMs: () => (clients > 0 ? 0 : Date.now() - Math.max(askedAt, scheduler.busyAt)),
+    suspend() {
+      void scheduler.stop();
+      return releaseEnvironments();
+    },
     async stop() {
       context.changes.emit("stopping");
       http.close();

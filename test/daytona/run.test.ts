@@ -68,6 +68,17 @@ describe.runIf(HARNESSES || FULL)("a run on Daytona", { timeout: 180_000 }, () =
     expect(Buffer.concat(cloud.carried).includes("Working.")).toBe(false);
   });
 
+  it("is suspended by `stop`, which stops the sandbox, and goes on at the next command", async () => {
+    const { cloud, world, begin, hear, expectVerified } = await setUp();
+    const issueId = await begin([[{ write: { "early.txt": "kept" } }, ...HELD], FIX]);
+    await hear(issueId, "Working.");
+    await world.bulldog(["stop"]);
+    expect(cloud.sandboxes).toMatchObject([{ state: "stopped" }]);
+    await expectVerified(issueId);
+    const { branch, attempts } = await world.json(["show", issueId]);
+    expect([world.git("show", `${branch}:early.txt`), attempts]).toEqual(["kept", 1]);
+  });
+
   it("waits for a person when the ingress fails, and never dials out", async () => {
     const { cloud, world, begin, expectVerified } = await setUp();
     let calls = 0;

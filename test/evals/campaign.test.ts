@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { PACKAGE_ROOT } from "../../src/host/install.ts";
@@ -100,9 +100,13 @@ describe.skipIf(!POSTGRES)("a campaign", () => {
     const cut = await world.json([...EVAL, "--concurrency", "1"]);
     expect(cut).toMatchObject({ code: 1, isFinished: false, stderr: expect.stringContaining("budget.tokens") });
     expect(outcomes(cut)).toEqual(["failed", "missing"]);
+    expect(await world.json(["gc"])).toMatchObject({ campaigns: 0 });
     commitSuite(world, scripts, { attempts: 1, budget: { tokens: "1M" } });
     expect(outcomes(await world.json(EVAL))).toEqual(["failed", "verified"]);
     expect((await issuesOf(world)).map(({ status }) => status)).toEqual(["done", "cancelled"]);
+    expect(await world.json(["gc"])).toMatchObject({ campaigns: 1 });
+    const left = readdirSync(join(world.home, "evals"), { recursive: true }).map((path) => path.split("/")[2]);
+    expect(left.filter(Boolean).sort()).toEqual(["report.html", "report.json", "report.md", "report.xml"]);
   });
 
   it("stops at a missing login, and scores that trial once it has run", async () => {

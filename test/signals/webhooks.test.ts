@@ -107,6 +107,9 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(await heard()).toHaveLength(1);
     expect(await ledger()).toMatchObject([{ state: "pending", error: "The receiver answered 307." }]);
     expect(await new Reconciler(desk.context).pass()).toBe(true);
+    for (const ms of [6000, 70_000, 340_000]) await (desk.advance(ms) ?? heard());
+    expect(await ledger()).toMatchObject([{ state: "pending", attempts: 4 }]);
+    expect(await new Reconciler(desk.context).pass()).toBe(false);
     for (let day = 0; day < 10; day++) await heard().then(() => desk.advance(24 * HOUR));
     expect(await ledger()).toMatchObject([{ state: "failed", attempts: 10 }]);
     expect(await new Reconciler(desk.context).pass()).toBe(false);

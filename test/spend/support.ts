@@ -9,7 +9,7 @@ import { stampEvent } from "../../src/protocol/draft.ts";
 import { failedCompletion } from "../../src/protocol/port.ts";
 import { UsageMeter } from "../../src/runner/usage-meter.ts";
 import { Changes } from "../../src/server/context.ts";
-import { openIssue } from "../../src/server/issues/open-issue.ts";
+import { openIssues } from "../../src/server/issues/open-issue.ts";
 import { act } from "../../src/server/people/actions.ts";
 import { Reconciler } from "../../src/server/reconciler.ts";
 import { Warden } from "../../src/server/runs/warden.ts";
@@ -75,7 +75,7 @@ export class Office {
 
   async issue(spec = {}) {
     this.pass(1);
-    return (await openIssue(this, this.companyId, sampleSpec(spec), {})).id;
+    return (await openIssues(this, this.companyId, [{ spec: sampleSpec(spec), variables: {} }]))[0];
   }
 
   act(id, action, request = {}) {

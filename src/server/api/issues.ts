@@ -8,10 +8,10 @@ import { listIssues, loadIssueView } from "../../store/issues/views.ts";
 import { hasIssue } from "../../store/rows.ts";
 import { streamDiff } from "../../workspace/deliver.ts";
 import { storeWith } from "../fleet/objects.ts";
-import { openIssue } from "../issues/open-issue.ts";
-import { openRace, viewRace } from "../issues/races.ts";
+import { type Opening, openIssues } from "../issues/open-issue.ts";
+import { viewRace } from "../issues/races.ts";
 import { act } from "../people/actions.ts";
-import { queryNumber, type Route, route, signed } from "./route.ts";
+import { type Call, queryNumber, type Route, route, signed } from "./route.ts";
 import { screenSpec } from "./screen.ts";
 import { issueStream } from "./stream.ts";
 
@@ -33,6 +33,12 @@ function issueIdFor(companyId: string, idempotencyKey: string): string {
   return digest.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
 }
 
+/** Returns the first one's id. */
+async function open(call: Call<unknown>, openings: Opening[]): Promise<string> {
+  const screened = openings.map((each) => ({ ...each, spec: screenSpec(each.spec, each.variables) }));
+  return (await openIssues(call, call.companyId, screened))[0] as string;
+}
+
 export const issueRoutes: Route[] = [
   route({
     method: "post",
@@ -40,10 +46,10 @@ export const issueRoutes: Route[] = [
     summary: "Make an issue and queue its first run",
     input: newIssue,
     async handle(call) {
-      const { spec, variables, idempotencyKey } = call.input;
-      const id = idempotencyKey && issueIdFor(call.companyId, idempotencyKey);
-      if (id && (await hasIssue(call.db, call.companyId, id))) return loadIssueView(call.db, call.companyId, id);
-      return call.http.json(await openIssue(call, call.companyId, screenSpec(spec, variables), variables, { id }), 201);
+      const { db, companyId, input, http } = call;
+      const id = input.idempotencyKey && issueIdFor(companyId, input.idempotencyKey);
+      if (id && (await hasIssue(db, companyId, id))) return loadIssueView(db, companyId, id);
+      return http.json(await loadIssueView(db, companyId, await open(call, [{ ...input, id }])), 201);
     },
   }),
   route({
@@ -51,10 +57,8 @@ export const issueRoutes: Route[] = [
     path: "/races",
     summary: "Make an issue for each entrant, under the first one's limits. The first verified one cancels the rest",
     input: newRace,
-    async handle(call) {
-      const entrants = call.input.entrants.map((each) => ({ ...each, spec: screenSpec(each.spec, each.variables) }));
-      return call.http.json(await openRace(call, call.companyId, entrants), 201);
-    },
+    handle: async (call) =>
+      call.http.json(await viewRace(call.db, call.companyId, await open(call, call.input.entrants)), 201),
   }),
   route({
     method: "get",

@@ -2,9 +2,16 @@ import * as z from "zod";
 import { VERSION } from "../../host/install.ts";
 import type { Route } from "./route.ts";
 
+const PARAMETER = /:(\w+)/g;
+
 function operation({ method, path, summary, input, produces }: Route): object {
   const schema = input && z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
-  const inPath = path.includes(":id") ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }] : [];
+  const inPath = [...path.matchAll(PARAMETER)].map(([, name]) => ({
+    name,
+    in: "path",
+    required: true,
+    schema: { type: "string" },
+  }));
   const inQuery = Object.entries((method === "get" && schema?.properties) || {}).map(([name, schema]) => ({
     name,
     in: "query",
@@ -24,7 +31,7 @@ function operation({ method, path, summary, input, produces }: Route): object {
 export function openApiDocument(routes: Route[]): object {
   const paths: Record<string, object> = {};
   for (const each of routes) {
-    const path = each.path.replace(":id", "{id}");
+    const path = each.path.replace(PARAMETER, "{$1}");
     paths[path] = { ...paths[path], [each.method]: operation(each) };
   }
   return {

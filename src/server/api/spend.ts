@@ -61,7 +61,10 @@ export const spendRoutes: Route[] = [
     path: "/agents/:id",
     summary: "Replace a saved agent's profile",
     input: agentProfile,
-    handle: (call) => regate(call, changeAgent(call.db, call.companyId, call.id, { profile: call.input })),
+    handle(call) {
+      screenAgent(call.input.agent);
+      return regate(call, changeAgent(call.db, call.companyId, call.id, { profile: call.input }));
+    },
   }),
   route({
     method: "post",

@@ -1,4 +1,4 @@
-import type { IncomingMessage } from "node:http";
+import type { IncomingMessage, Server } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
 import { keepAlive } from "../../host/heartbeat.ts";
@@ -112,6 +112,13 @@ export class RunnerHub {
   async revoke(): Promise<void> {
     if (this.#local) await revokeLease(this.#context.db, this.#local.runner.id);
     await this.renew();
+  }
+
+  /** Takes the runners that dial `http`. */
+  serve(http: Server): Server {
+    return http.on("upgrade", (request, socket, head) =>
+      this.upgrade(request, socket, head).catch(() => socket.destroy()),
+    );
   }
 
   async upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {

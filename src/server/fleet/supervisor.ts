@@ -40,7 +40,9 @@ interface Post extends Context {
   /** The default company, as an environment uses the server's own credentials. */
   companyId: string;
   door: Door;
-  /** The server is going, or another replica has taken over. The runner is left as it is. */
+  /** This replica is going, or another replica has taken over. The runner is left as it is. */
+  leaving: AbortSignal;
+  /** Bulldog is being stopped, so the runner suspends its runs and the environment is released. */
   stopping: AbortSignal;
 }
 
@@ -58,9 +60,9 @@ class Supervisor {
   }
 
   async run(): Promise<void> {
-    const { stopping } = this.#post;
+    const { leaving, stopping } = this.#post;
     let environment: RemoteEnvironment | undefined;
-    while (!stopping.aborted && (await this.#isNeeded())) {
+    while (!leaving.aborted && (await this.#isNeeded())) {
       try {
         environment ??= await this.#open();
         await this.#start(environment);
@@ -69,13 +71,15 @@ class Supervisor {
         await this.#pause();
         continue;
       }
-      if (stopping.aborted) return;
+      if (leaving.aborted || stopping.aborted) break;
       const failure = await this.#carry(environment).catch((error) => error);
       if (failure && this.#misses + 1 >= MAX_MISSES && (await this.#park(failure))) break;
       if (failure) await this.#pause();
     }
-    if (stopping.aborted || !this.#row.is_up) return;
-    environment ??= await this.#open();
+    if (!leaving.aborted && this.#row.is_up) await this.#release(environment ?? (await this.#open()));
+  }
+
+  async #release(environment: RemoteEnvironment): Promise<void> {
     await environment.checkpoint?.();
     await environment.release();
     await this.#change({ is_up: 0 });
@@ -92,6 +96,7 @@ class Supervisor {
 
   /** A run's completion follows its objects, so once no run is open there the server holds all of its work. */
   async #isNeeded(): Promise<boolean> {
+    if (this.#post.stopping.aborted) return false;
     const row = await findEnvironment(this.#post.db, this.#row.name);
     if (row?.id !== this.#row.id) return false;
     this.#row = row;
@@ -121,20 +126,20 @@ class Supervisor {
   }
 
   async #start(environment: RemoteEnvironment): Promise<void> {
-    const { db, companyId, stopping } = this.#post;
+    const { db, companyId, leaving, stopping } = this.#post;
     await this.#refreshCredentials();
     const isAlive = await environment.adopt();
     await this.#change({ is_up: 1 });
     if (isAlive) return;
     await environment.prepare?.();
     // By now the runner there may be another replica's.
-    if (stopping.aborted) return;
+    if (leaving.aborted || stopping.aborted) return;
     await environment.launch(await issueTicket(db, { companyId, labels: labelsFor(this.#row.name) }));
   }
 
   /** Carries the link until it drops or is no longer needed. Rejects if it brought no runner. */
   async #carry(environment: RemoteEnvironment): Promise<void> {
-    const { door, stopping } = this.#post;
+    const { door, leaving, stopping } = this.#post;
     const [over, began] = [new AbortController(), Date.now()];
     const link = environment.connect(door, over.signal).finally(() => over.abort());
     link.catch(() => {});
@@ -149,9 +154,11 @@ class Supervisor {
     };
     const hasFailed = (): boolean => over.signal.aborted || (!isLinked && Date.now() - began > CALL_BACK_MS);
     // While the database is away, nothing says that the link may go.
-    while (!hasFailed() && !stopping.aborted && (await look().catch(() => true)))
+    while (!hasFailed() && !leaving.aborted && (await look().catch(() => true)))
       await sleep(isLinked ? TICK_MS : TICK_MS / 5, undefined, { signal: over.signal }).catch(() => {});
     const [hasDropped, isMiss] = [over.signal.aborted, hasFailed() && !isLinked];
+    // While the link is still up, so that the server gets the work of the runs that this suspends.
+    if (stopping.aborted && isLinked) await this.#release(environment);
     over.abort();
     await link.catch((error) => hasDropped && Promise.reject(error));
     if (isMiss) throw new Error("Its runner did not call back. See homes/*/runner.log in Bulldog's folder there.");
@@ -177,34 +184,38 @@ class Supervisor {
   }
 }
 
-export async function superviseEnvironments(context: Context, hub: RunnerHub, companyId: string): Promise<void> {
+/** Returns the function that suspends every environment's runs, and resolves once all are released. */
+export function superviseEnvironments(context: Context, hub: RunnerHub, companyId: string): () => Promise<unknown> {
+  const { db, changes } = context;
   // Nothing but the link comes through this door.
-  const entry = createServer((_, response) => response.destroy());
-  entry.on("upgrade", (request, socket, head) => void hub.upgrade(request, socket, head).catch(() => socket.destroy()));
-  const stop = new AbortController();
-  for (const event of ["stopping", "leaving"] as const) context.changes.once(event, () => stop.abort());
+  const entry = hub.serve(createServer((_, response) => response.destroy()));
   const door: Door = { accept: (stream) => void entry.emit("connection", stream) };
-  const [supervised, failedAt] = [new Set<string>(), new Map<string, number>()];
+  const [leave, stop] = [new AbortController(), new AbortController()];
+  changes.once("leaving", () => leave.abort());
+  const [supervised, failedAt] = [new Map<string, Promise<void>>(), new Map<string, number>()];
+  const supervise = (row: EnvironmentRow): Promise<void> =>
+    whileClaimed(context, `environment ${row.id}`, (lost) => {
+      const leaving = AbortSignal.any([leave.signal, lost]);
+      return new Supervisor({ ...context, companyId, door, leaving, stopping: stop.signal }, row).run();
+    })
+      .catch((error) => {
+        failedAt.set(row.id, Date.now());
+        log(`${row.name} could not be looked after`, error);
+      })
+      .finally(() => supervised.delete(row.id));
   const look = async (): Promise<void> => {
-    for (const row of await listEnvironments(context.db)) {
+    for (const row of await listEnvironments(db)) {
+      if (supervised.has(row.id) || !isLaunched(row.name)) continue;
       const isLeftUp = row.is_up && Date.now() - (failedAt.get(row.id) ?? 0) > RELEASE_AGAIN_MS;
-      if (
-        supervised.has(row.id) ||
-        !isLaunched(row.name) ||
-        !(isLeftUp || row.probe === PROBING || (await isWantedAt(context.db, row.name)))
-      )
-        continue;
-      supervised.add(row.id);
-      whileClaimed(context, `environment ${row.id}`, (lost) =>
-        new Supervisor({ ...context, companyId, door, stopping: AbortSignal.any([stop.signal, lost]) }, row).run(),
-      )
-        .catch((error) => {
-          failedAt.set(row.id, Date.now());
-          log(`${row.name} could not be looked after`, error);
-        })
-        .finally(() => supervised.delete(row.id));
+      if (isLeftUp || row.probe === PROBING || (await isWantedAt(db, row.name))) supervised.set(row.id, supervise(row));
     }
   };
-  for (; !stop.signal.aborted; await sleep(TICK_MS, undefined, { ref: false }))
-    await look().catch((error) => log("The environments could not be read", error));
+  void (async () => {
+    for (; !leave.signal.aborted && !stop.signal.aborted; await sleep(TICK_MS, undefined, { ref: false }))
+      await look().catch((error) => log("The environments could not be read", error));
+  })();
+  return () => {
+    stop.abort();
+    return Promise.all(supervised.values());
+  };
 }

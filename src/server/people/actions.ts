@@ -108,7 +108,10 @@ export async function act(
     refreshVariables(held, request.variables);
     return held.issue;
   });
-  const isCancel = action === "cancel" ? (request.scope ?? "issue") === "issue" : request.status === "cancelled";
+  const isCancel =
+    action === "cancel"
+      ? (request.scope ?? "issue") === "issue"
+      : action === "status" && request.status === "cancelled";
   const children = isCancel && status !== "done" ? await listBlockers(db, id) : [];
   for (const child of children.filter((each) => each.kind === "child" && !isTerminal(each.status)))
     await act(context, companyId, child.id, "cancel", {});

@@ -28,11 +28,15 @@ export async function* readParcel(db: Db, companyId: string, id: string): AsyncG
   }
 }
 
-/** Drops a parcel's chunks unless it was shelved, and with them those that other senders have abandoned. */
+/** Drops a parcel's chunks unless it was shelved. */
 export async function dropLooseChunks(db: Db, companyId: string, id: string): Promise<void> {
   const loose = db.deleteFrom("parcel_chunks").where("loose_since", "is not", null);
   await loose.where("company_id", "=", companyId).where("parcel_id", "=", id).execute();
-  await loose.where("loose_since", "<", fromNow(-LOOSE_MS)).execute();
+}
+
+export async function dropAbandonedChunks(db: Db, companyId: string): Promise<void> {
+  const abandoned = db.deleteFrom("parcel_chunks").where("loose_since", "<", fromNow(-LOOSE_MS));
+  await abandoned.where("company_id", "=", companyId).execute();
 }
 
 const onShelf = (db: Db, { companyId, storeId }: Shelf) =>

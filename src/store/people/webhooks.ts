@@ -87,11 +87,10 @@ const pending = (db: Db) =>
     .where("effect.state", "=", sql.lit("pending"))
     .where("webhooks.state", "=", "active");
 
-/** The webhooks that have something yet to be sent, and whether any of it is due. */
-export async function owedWebhooks(db: Db): Promise<{ webhook: Webhook; isDue: boolean }[]> {
-  const owed = pending(db).selectAll("webhooks").select(db.fn.min("next_attempt_at").as("due"));
-  const rows = await owed.groupBy("webhooks.id").execute();
-  return rows.map(({ due, ...webhook }) => ({ webhook, isDue: (due ?? "") <= now() && webhook.not_before <= now() }));
+/** The webhooks that have something yet to be sent, and when the first of it is due. */
+export function owedWebhooks(db: Db): Promise<(Webhook & { dueAt: string })[]> {
+  const due = sql<string>`min(CASE WHEN next_attempt_at > not_before THEN next_attempt_at ELSE not_before END)`;
+  return pending(db).selectAll("webhooks").select(due.as("dueAt")).groupBy("webhooks.id").execute();
 }
 
 /** Takes the oldest due delivery from every other server until `until`. If this one dies, it is due again then. */
