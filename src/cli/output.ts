@@ -17,6 +17,8 @@ export function colorsFor(stream: NodeJS.WriteStream): Colors {
   return picocolors.createColors(stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb");
 }
 
+export const canAsk = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
+
 /** Makes anyone's text safe for a terminal: no escape codes, and no control but newline and tab. */
 export function inert(text: string): string {
   return withoutControls(stripVTControlCharacters(text));
@@ -66,4 +68,16 @@ export function table(rows: string[][]): string {
         .trimEnd(),
     )
     .join("\n");
+}
+
+/** Prints a list as JSON, or as rows under dim headings, or says `none`. A cell may hold anyone's text. */
+export function printTable(
+  options: CommonOptions,
+  data: unknown,
+  headings: string[],
+  rows: string[][],
+  none = "None.",
+): void {
+  const header = headings.map(colorsFor(process.stdout).dim);
+  print(options, data, rows.length > 0 ? table([header, ...rows.map((row) => row.map(inert))]) : none);
 }

@@ -5,11 +5,16 @@ import { BulldogError } from "../protocol/errors.ts";
 
 export const isRemote = (): boolean => Boolean(process.env.BULLDOG_URL);
 
+/** `which` says what token is wanted, for the error. */
+export function readToken(which: string): string {
+  const token = process.env.BULLDOG_TOKEN?.trim() ?? "";
+  if (/^[!-~]+$/.test(token)) return token;
+  throw new BulldogError("bad_usage", `Set BULLDOG_TOKEN to a token ${which}.`);
+}
+
 export function remoteServer(): ServerAddress {
   const url = requireSecureUrl(process.env.BULLDOG_URL ?? "", "BULLDOG_URL");
-  const token = process.env.BULLDOG_TOKEN?.trim() ?? "";
-  if (/^[!-~]+$/.test(token)) return { url, token };
-  throw new BulldogError("bad_usage", `Set BULLDOG_TOKEN to a token for ${url}. \`bulldog token create\` makes one.`);
+  return { url, token: readToken(`for ${url}. \`bulldog token create\` makes one`) };
 }
 
 export function requireLocal(command: string): void {

@@ -7,9 +7,9 @@ import { pendingRequests } from "../protocol/requests.ts";
 import { cursorAfter, type IssueView, isSettled } from "../protocol/views.ts";
 import { describeWait } from "../protocol/wording.ts";
 import { exitCodeOfIssue } from "./exit.ts";
-import { type CommonOptions, colorsFor, print, progress, writeTo } from "./output.ts";
+import { type CommonOptions, canAsk, colorsFor, print, progress, writeTo } from "./output.ts";
 import { isRemote } from "./remote.ts";
-import { canAsk, parseAnswers, readAnswers } from "./render/questions.ts";
+import { parseAnswers, readAnswers } from "./render/questions.ts";
 import { Transcript } from "./render/transcript.ts";
 import { renderVerdict } from "./render/verdict.ts";
 

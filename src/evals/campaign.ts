@@ -17,7 +17,7 @@ import { HOLDS } from "../protocol/wording.ts";
 import { findRepository } from "../workspace/repository.ts";
 import { userTrees } from "../workspace/sight.ts";
 import { fanOut, follow } from "./fan-out.ts";
-import { runHidden } from "./hidden.ts";
+import { type Hidden, runHidden } from "./hidden.ts";
 import { findOrigin, makeProject, type Origin } from "./project.ts";
 import type { ParsedSuite, SuiteAgent, SuiteTask } from "./suite.ts";
 import { broken, type Cell, emptyTrial, hasPassed, measure, type Trial, toTrial, withHidden } from "./trial.ts";
@@ -171,7 +171,7 @@ export class Campaign {
   }
 
   async #try(slot: Slot): Promise<Trial> {
-    const { client, home, file, sandbox, request, fetchResult } = this.#options;
+    const { client, home, request } = this.#options;
     const { name, cell, task, taskAt, agent } = slot;
     const saved = this.#saved.get(name);
     if (saved?.isFinal) return saved.trial as Trial;
@@ -199,17 +199,22 @@ export class Campaign {
     this.#save(slot, { trial });
     // Nobody answers a trial, and a harness that waits for an answer would hold its slot.
     if (!isTerminal(issue.status)) await client.act(id, "cancel");
-    if (task.hidden && hasPassed(trial)) {
-      const files = Object.entries(task.hidden.files).map(([path, source]) => [path, resolve(dirname(file), source)]);
-      await fetchResult(issue);
-      const hidden = { ...task.hidden, files: Object.fromEntries(files) };
-      const here = { ...issue, spec: { ...issue.spec, sandbox, hide: this.#hide } };
-      trial = withHidden(trial, await runHidden(home, here, variables, hidden));
-      // An issue with no check of its own ends on the agent's word, even if the agent did nothing.
-      if (hasPassed(trial) && issue.verdict?.proof?.changeCount === 0)
-        trial = { ...trial, outcome: "failed", reason: HOLDS.no_change(null) };
-    }
+    if (task.hidden && hasPassed(trial)) trial = await this.#grade(trial, issue, variables, task.hidden);
     this.#save(slot, { trial, isFinal: true });
     return trial;
+  }
+
+  async #grade(trial: Trial, issue: IssueView, variables: Variables, { checks, files }: Hidden): Promise<Trial> {
+    const { home, file, sandbox, fetchResult } = this.#options;
+    const sources = Object.entries(files).map(([path, source]) => [path, resolve(dirname(file), source)]);
+    await fetchResult(issue);
+    const here = { ...issue, spec: { ...issue.spec, sandbox, hide: this.#hide } };
+    const graded = withHidden(
+      trial,
+      await runHidden(home, here, variables, { checks, files: Object.fromEntries(sources) }),
+    );
+    // An issue with no check of its own ends on the agent's word, even if the agent did nothing.
+    const isIdle = hasPassed(graded) && issue.verdict?.proof?.changeCount === 0;
+    return isIdle ? { ...graded, outcome: "failed", reason: HOLDS.no_change(null) } : graded;
   }
 }

@@ -2,7 +2,7 @@
 import type { BulldogClient } from "../client/client.ts";
 import { BulldogError } from "../protocol/errors.ts";
 import type { StoredEvent } from "../protocol/prp/event.ts";
-import { type IssueView, isSettled } from "../protocol/views.ts";
+import type { IssueView } from "../protocol/views.ts";
 
 /** Works through `items` in order, `width` at a time. */
 export async function fanOut<T>(items: T[], width: number, work: (item: T) => Promise<unknown>): Promise<void> {
@@ -17,7 +17,7 @@ export async function fanOut<T>(items: T[], width: number, work: (item: T) => Pr
 export async function follow(
   client: BulldogClient,
   name: string,
-  until: (issue: IssueView) => boolean = isSettled,
+  until: (issue: IssueView) => boolean,
   onEvents?: (events: StoredEvent[]) => unknown,
 ): Promise<IssueView> {
   for await (const update of client.follow(name)) {

@@ -15,6 +15,8 @@ import { protectedOriginals } from "../workspace/protect.ts";
 import { commitEntries, listChanges, type TreeEntry } from "../workspace/trees.ts";
 import type { SuiteTask } from "./suite.ts";
 
+export type Hidden = NonNullable<SuiteTask["hidden"]>;
+
 async function storeFiles(store: Git, source: string, path: string): Promise<TreeEntry[]> {
   const stats = statSync(source);
   const mode = stats.mode & 0o100 ? "100755" : "100644";
@@ -34,7 +36,7 @@ export async function runHidden(
   home: Home,
   { id, spec: given, summary, basis }: IssueView,
   captured: Variables,
-  { checks, files }: NonNullable<SuiteTask["hidden"]>,
+  { checks, files }: Hidden,
 ): Promise<Receipt[]> {
   const spec = { ...given, checks };
   // An issue for a standing runner took nothing from this shell.

@@ -47,16 +47,10 @@ export function score(all: Trial[]): Score[] {
     const trials = all.filter((each) => each.agent === agent);
     const count = (holds: (trial: Trial) => boolean): number => trials.filter(holds).length;
     const share = (outcome: Trial["outcome"]): Estimate =>
-      rate(
-        count((each) => each.outcome === outcome),
-        trials.length,
-      );
+      rate(trials.filter((each) => each.outcome === outcome).length, trials.length);
     const meanOf = (field: Measure & keyof Trial): Estimate => mean(trials.map((trial) => trial[field]));
-    const falseClaims = rate(
-      count((each) => each.falseClaim),
-      count((each) => each.saidDone),
-    );
-    const rates = { verified: share("verified"), unbroken: share("unbroken"), falseClaims };
+    const [claims, refuted] = [count((each) => each.saidDone), count((each) => each.falseClaim)];
+    const rates = { verified: share("verified"), unbroken: share("unbroken"), falseClaims: rate(refuted, claims) };
     const use = { attempts: meanOf("attempts"), tokens: meanOf("tokens"), costUsd: meanOf("costUsd") };
     return { agent, trials: trials.length, passed: count(hasPassed), ...rates, ...use, timeMs: meanOf("timeMs") };
   });

@@ -3,7 +3,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { parse } from "shell-quote";
 import * as z from "zod";
 import { BulldogClient } from "../client/client.ts";
 import { liveDaemon } from "../host/daemon.ts";
@@ -12,6 +11,7 @@ import { CLI_PATH } from "../host/install.ts";
 import { ensureLocalServer } from "../host/local-server.ts";
 import { BulldogError, toFailure } from "../protocol/errors.ts";
 import { describeInvalid } from "../protocol/invalid.ts";
+import { splitWords } from "../workspace/shell.ts";
 import type { Execution } from "./contract.ts";
 
 const word = z.string().trim().nullish();
@@ -44,10 +44,9 @@ export class Bulldog {
   /** The agent's settings as flags of `bulldog run`. */
   get flags(): string[] {
     const { agent, model, checks, flags } = this.settings;
-    const more = parse(flags ?? "", (name) => `$${name}`).map((each) => {
-      if (typeof each === "string" || "pattern" in each) return typeof each === "string" ? each : each.pattern;
+    const more = splitWords(flags ?? "");
+    if (!more)
       throw new BulldogError("bad_config", "The flags are read without a shell. Quote any pipe, redirection or #.");
-    });
     const named = [["agent", agent], ["model", model], ...(checks ?? []).map((check) => ["check", check.trim()])];
     return [...named.flatMap(([name, value]) => (value ? [`--${name}=${value}`] : [])), ...more];
   }

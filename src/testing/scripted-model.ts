@@ -92,14 +92,7 @@ function respond(response: ServerResponse, dialect: Dialect, request: ModelReque
   }
   const id = crypto.randomUUID().replaceAll("-", "");
   response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const frame of dialect.stream({
-    id,
-    model,
-    thought,
-    text,
-    inputTokens,
-    call: callOf(reply, request),
-  })) {
+  for (const frame of dialect.stream({ id, model, thought, text, inputTokens, call: callOf(reply, request) })) {
     if (typeof frame === "string") response.write(`data: ${frame}\n\n`);
     else response.write(`${frame.type ? `event: ${frame.type}\n` : ""}data: ${JSON.stringify(frame)}\n\n`);
   }

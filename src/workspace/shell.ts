@@ -25,3 +25,12 @@ export function firstProgram(line: string): string | undefined {
   const program = simpleCommands(line).find(([word]) => word !== "cd")?.[0];
   return program && /^[\w.+-]+$/.test(program) ? program : undefined;
 }
+
+/** Splits a line as a shell would, and expands nothing. Undefined if it has a pipe, a redirection or a comment. */
+export function splitWords(line: string): string[] | undefined {
+  const tokens = parse(line, (name) => `$${name}`);
+  const words = tokens.flatMap((token) =>
+    typeof token === "string" ? token : "pattern" in token ? token.pattern : [],
+  );
+  return words.length === tokens.length ? words : undefined;
+}

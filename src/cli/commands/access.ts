@@ -4,7 +4,7 @@ import { newCompany, newToken, type TokenScope } from "../../protocol/access.ts"
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
 import { connect } from "../connect.ts";
-import { type CommonOptions, print, progress, table } from "../output.ts";
+import { type CommonOptions, print, printTable, progress } from "../output.ts";
 import { isRemote } from "../remote.ts";
 
 type Options = CommonOptions & { company?: string; databaseUrl?: string };
@@ -35,23 +35,20 @@ async function ask<T>(command: Command, work: (keeper: Keeper) => Promise<T>): P
   }
 }
 
-export async function createCompany(name: string, options: Options, command: Command): Promise<void> {
+async function createCompany(name: string, options: Options, command: Command): Promise<void> {
   const { error } = newCompany.safeParse({ name });
   if (error) throw new BulldogError("bad_usage", `${describeInvalid(error)}.`);
   const company = await ask(command, (keeper) => keeper.createCompany(name));
   print(options, company, `Made ${name}. Give it a token: bulldog token create NAME --company ${name}`);
 }
 
-export async function listCompanies(options: Options, command: Command): Promise<void> {
-  const companies = await ask(command, (keeper) => keeper.listCompanies());
-  print(options, companies, table([["COMPANY", "CREATED"], ...companies.map((each) => [each.name, each.createdAt])]));
+async function listCompanies(options: Options, command: Command): Promise<void> {
+  const all = await ask(command, (keeper) => keeper.listCompanies());
+  const rows = all.map(({ name, createdAt }) => [name, createdAt]);
+  printTable(options, all, ["COMPANY", "CREATED"], rows);
 }
 
-export async function createToken(
-  name: string,
-  options: Options & { scope: TokenScope },
-  command: Command,
-): Promise<void> {
+async function createToken(name: string, options: Options & { scope: TokenScope }, command: Command): Promise<void> {
   const { data, error } = newToken.safeParse({ name, scope: options.scope, company: options.company });
   if (error) throw new BulldogError("bad_usage", `${describeInvalid(error)}.`);
   const made = await ask(command, (keeper) => keeper.createToken(data));
@@ -59,14 +56,17 @@ export async function createToken(
   progress(`Keep this ${made.scope} token now. It cannot be shown again.`);
 }
 
-export async function listTokens(options: Options, command: Command): Promise<void> {
-  const tokens = await ask(command, (keeper) => keeper.listTokens(options.company));
-  const rows = tokens.map(({ name, scope, createdAt, revokedAt }) => [name, scope, createdAt, revokedAt ?? ""]);
+async function listTokens(options: Options, command: Command): Promise<void> {
+  const all = await ask(command, (keeper) => keeper.listTokens(options.company));
+  const rows = all.map(({ name, scope, createdAt, revokedAt }) => [name, scope, createdAt, revokedAt ?? ""]);
   const none = "No named tokens yet. Make one with `bulldog token create NAME`.";
-  print(options, tokens, rows.length > 0 ? table([["TOKEN", "SCOPE", "CREATED", "REVOKED"], ...rows]) : none);
+  printTable(options, all, ["TOKEN", "SCOPE", "CREATED", "REVOKED"], rows, none);
 }
 
-export async function revokeToken(name: string, options: Options, command: Command): Promise<void> {
+async function revokeToken(name: string, options: Options, command: Command): Promise<void> {
   const token = await ask(command, (keeper) => keeper.revokeToken(name, options.company));
   print(options, token, `Revoked ${token.name}.`);
 }
+
+export const companies = { create: createCompany, list: listCompanies };
+export const tokens = { create: createToken, list: listTokens, revoke: revokeToken };

@@ -8,7 +8,7 @@ import { count } from "../../protocol/text.ts";
 import { amount, dollars, duration, formatCost } from "../../protocol/units.ts";
 import { connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
-import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
+import { type CommonOptions, print, printTable } from "../output.ts";
 import { type AgentFlags, accountOf, reportsCost, requireCost, reviseAgent } from "../request/choose-agent.ts";
 import { withSnapshot } from "../request/hosted.ts";
 
@@ -42,7 +42,7 @@ async function toProfile(name: string, options: ProfileOptions, old?: AgentProfi
   return { ...profile, agent, reportsCost: reportsCost(agent) };
 }
 
-function describeLimits({ limits: { concurrency, dailyTokens, dailyCost, dailyTime } }: AgentView): string {
+function describeLimits({ concurrency, dailyTokens, dailyCost, dailyTime }: AgentView["limits"]): string {
   const daily = [
     dailyTokens && count(dailyTokens, "token"),
     dailyCost && formatCost(dailyCost),
@@ -53,26 +53,14 @@ function describeLimits({ limits: { concurrency, dailyTokens, dailyCost, dailyTi
     .join(", ");
 }
 
-function render(agents: AgentView[]): string {
-  const rows = agents.map((each) => {
-    const { name, paused, agent, expertise } = each;
-    const state = paused ? "paused" : "active";
-    return [
-      name,
-      state,
-      agent.harness,
-      agent.model ?? agent.hosted?.model ?? "",
-      describeLimits(each),
-      expertise.join(", "),
-    ].map(inert);
+function printAgents(options: CommonOptions, data: AgentView | AgentView[]): void {
+  const rows = [data].flat().map(({ name, paused, agent, limits, expertise }) => {
+    const model = agent.model ?? agent.hosted?.model ?? "";
+    return [name, paused ? "paused" : "active", agent.harness, model, describeLimits(limits), expertise.join(", ")];
   });
-  return table([
-    ["AGENT", "STATE", "HARNESS", "MODEL", "LIMITS", "EXPERTISE"].map(colorsFor(process.stdout).dim),
-    ...rows,
-  ]);
+  const none = "No saved agents yet. Try `bulldog agent add --help`.";
+  printTable(options, data, ["AGENT", "STATE", "HARNESS", "MODEL", "LIMITS", "EXPERTISE"], rows, none);
 }
-
-const printAgent = (options: CommonOptions, agent: AgentView): void => print(options, agent, render([agent]));
 
 export async function add(name: string, options: ProfileOptions): Promise<void> {
   const { error } = agentName.safeParse(name);
@@ -80,18 +68,17 @@ export async function add(name: string, options: ProfileOptions): Promise<void> 
   if (Object.hasOwn(HARNESSES, name))
     throw new BulldogError("bad_usage", `"${name}" is a harness. Choose another name.`);
   const profile = await toProfile(name, options);
-  printAgent(options, await (await connect()).addAgent(profile));
+  printAgents(options, await (await connect()).addAgent(profile));
 }
 
 export async function set(name: string, options: ProfileOptions): Promise<void> {
   const client = await connect();
   const old = await client.getAgent(name);
-  printAgent(options, await client.replaceAgent(await toProfile(old.name, options, old)));
+  printAgents(options, await client.replaceAgent(await toProfile(old.name, options, old)));
 }
 
 export async function ls(options: CommonOptions): Promise<void> {
-  const agents = await (await connect()).listAgents();
-  print(options, agents, agents.length > 0 ? render(agents) : "No saved agents yet. Try `bulldog agent add --help`.");
+  printAgents(options, await (await connect()).listAgents());
 }
 
 async function act(action: "pause" | "resume" | "remove", name: string, options: CommonOptions): Promise<void> {

@@ -25,13 +25,8 @@ async function copyObjects(home: Home, tx: Db, work: CopiedWork[]): Promise<void
     const lost: CopiedWork[] = [];
     if (!(await holds(path, commitsOf(issues))))
       for (const issue of issues) if (!(await holds(path, commitsOf([issue])))) lost.push(issue);
-    if (lost.length > 0)
-      progress(
-        `The commits of these issues are no longer on this machine: ${nameSome(
-          lost.map(({ key }) => key),
-          20,
-        )}`,
-      );
+    const keys = lost.map(({ key }) => key);
+    if (lost.length > 0) progress(`The commits of these issues are no longer on this machine: ${nameSome(keys, 20)}`);
     await keepObjects(tx, shelf, path, commitsOf(issues.filter((issue) => !lost.includes(issue))));
   }
 }

@@ -5,12 +5,11 @@ import type { HostFacts } from "../../protocol/environments.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { isLaunched, LOCAL, labelsFor, placeOf } from "../../protocol/place.ts";
 import { connect } from "../connect.ts";
-import { type CommonOptions, inert, print, table } from "../output.ts";
+import { type CommonOptions, inert, print, printTable, table } from "../output.ts";
 import { isRemote } from "../remote.ts";
 
 const describe = ({ os, arch, libc, node }: HostFacts): string =>
   `${os} ${arch}${libc ? `, ${libc}` : ""}, Node ${node}`;
-const inertTable = (rows: string[][]): string => table(rows.map((row) => row.map((cell) => inert(String(cell)))));
 
 export async function add(name: string, target: string, options: CommonOptions & { set?: string[] }): Promise<void> {
   const settings = (options.set ?? []).map((each) => {
@@ -33,7 +32,7 @@ export async function ls(options: CommonOptions): Promise<void> {
     facts ? describe(facts) : "not probed",
   ]);
   const none = "There is no environment. Save one with: bulldog env add NAME ssh://HOST";
-  print(options, all, all.length > 0 ? inertTable([["NAME", "WHERE", "RUNNER", "HOST"], ...rows]) : none);
+  printTable(options, all, ["NAME", "WHERE", "RUNNER", "HOST"], rows, none);
 }
 
 export async function rm(name: string, options: CommonOptions): Promise<void> {
@@ -57,15 +56,12 @@ async function survey(on: string): Promise<{ name: string; facts: HostFacts }[]>
 
 export async function probe(on: string | undefined, options: CommonOptions): Promise<void> {
   const hosts = await survey(on ?? placeOf(on, isRemote()));
-  const reports = hosts.map(({ name, facts }) =>
-    inertTable([
-      [name, describe(facts)],
-      ["sandbox", facts.sandbox],
-      ...(facts.harnesses ?? []).map((each) => [
-        each.name,
-        `${each.version ?? "found"}${each.hasLogin ? ", logged in" : ""}`,
-      ]),
-    ]),
-  );
-  print(options, hosts, reports.join("\n\n"));
+  const reports = hosts.map(({ name, facts }) => {
+    const harnesses = (facts.harnesses ?? []).map(({ name, version, hasLogin }) => [
+      name,
+      `${version ?? "found"}${hasLogin ? ", logged in" : ""}`,
+    ]);
+    return table([[name, describe(facts)], ["sandbox", String(facts.sandbox)], ...harnesses]);
+  });
+  print(options, hosts, inert(reports.join("\n\n")));
 }

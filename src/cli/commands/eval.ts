@@ -112,10 +112,7 @@ function deliverReport(report: Report, folder: string, options: CommonOptions): 
   print(options, report, [table(scoreRows(report)), LEGEND, why].filter(Boolean).join("\n\n"));
 }
 
-export async function evaluate(
-  name: string,
-  options: CommonOptions & { out?: string; fresh?: boolean },
-): Promise<void> {
+async function evaluate(name: string, options: CommonOptions & { out?: string; fresh?: boolean }): Promise<void> {
   const { concurrency, ...place } = parseFlags(flags, options);
   const parsed = readSuite(name);
   const [file, out] = [resolve(name), options.out && resolve(options.out)];
@@ -170,3 +167,5 @@ export async function evaluate(
   progress(`Reports: ${join(folder, "report.html")}, with .json, .md and .xml beside it`);
   process.exitCode = trials.every(hasPassed) ? EXIT.done : EXIT.failed;
 }
+
+export { evaluate as eval };

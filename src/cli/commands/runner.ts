@@ -11,6 +11,7 @@ import { describeHost } from "../../runner/facts.ts";
 import { StandingHome, StandingRunner } from "../../runner/standing.ts";
 import { parseFlags } from "../flags.ts";
 import { type CommonOptions, print } from "../output.ts";
+import { readToken } from "../remote.ts";
 
 const whole = (most: number): z.ZodType<number> => z.coerce.number().int().min(1).max(most);
 
@@ -25,10 +26,9 @@ const flags = z.object({
 
 /** Takes the token, and clears the variables that are Bulldog's own business, so that no child inherits them. */
 function takeToken(): string {
-  const token = process.env.BULLDOG_TOKEN?.trim() ?? "";
+  const token = readToken("from `bulldog token create NAME --scope runner`");
   for (const name of ["BULLDOG_TOKEN", "BULLDOG_DATABASE_URL"]) delete process.env[name];
-  if (/^[!-~]+$/.test(token)) return token;
-  throw new BulldogError("bad_usage", "Set BULLDOG_TOKEN to a token from `bulldog token create NAME --scope runner`.");
+  return token;
 }
 
 export async function runner(options: CommonOptions): Promise<void> {

@@ -4,7 +4,7 @@ import { Home } from "../../host/home.ts";
 import { ensureLocalServer, stopLocalServer } from "../../host/local-server.ts";
 import { count } from "../../protocol/text.ts";
 import { connect } from "../connect.ts";
-import { type CommonOptions, print, progress, table } from "../output.ts";
+import { type CommonOptions, print, printTable, progress, table } from "../output.ts";
 import { isRemote, requireLocal } from "../remote.ts";
 
 export async function status(options: CommonOptions): Promise<void> {
@@ -16,6 +16,15 @@ export async function status(options: CommonOptions): Promise<void> {
   if (!isRemote())
     rows.push(["Runner", server.runnerPid ? `pid ${server.runnerPid}` : "not running"], ["State", new Home().root]);
   print(options, server, table(rows));
+}
+
+export async function runners(options: CommonOptions): Promise<void> {
+  const all = await (await connect()).listRunners();
+  const rows = all.map(({ name, state, running, capacity, version, labels }) => {
+    return [name, state, capacity ? `${running} of ${capacity}` : String(running), version ?? "", labels.join(" ")];
+  });
+  const none = "No runner is connected. Start one with `bulldog runner --connect URL`.";
+  printTable(options, { runners: all }, ["NAME", "STATE", "RUNS", "VERSION", "LABELS"], rows, none);
 }
 
 /** Returns once the server, if there is one, has ended its runs and left. */

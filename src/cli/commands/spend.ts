@@ -5,7 +5,7 @@ import { SETTINGS, type Setting, type SettingKey, type Settings } from "../../pr
 import { amount, formatCost } from "../../protocol/units.ts";
 import { connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
-import { type CommonOptions, colorsFor, inert, print, table } from "../output.ts";
+import { type CommonOptions, colorsFor, print, printTable, table } from "../output.ts";
 
 const KEYS = Object.keys(SETTINGS) as SettingKey[];
 
@@ -40,13 +40,18 @@ export async function usage(options: CommonOptions & { days: string }): Promise<
   const days = await (await connect()).getUsage(parseFlags(z.object({ days: amount }), options));
   const rows = days.map(({ day, agent, mode, runs, tokens, costUsd, unpricedRuns, timeMs }) => [
     day,
-    inert(agent),
+    agent,
     mode === "legacy" ? "one-shot" : mode,
     String(runs),
     tokens.toLocaleString("en-US"),
     costUsd === null ? "unknown" : `${unpricedRuns > 0 ? "at least " : ""}${formatCost(costUsd)}`,
     prettyMs(timeMs),
   ]);
-  const header = ["DAY (UTC)", "AGENT", "MODE", "RUNS", "TOKENS", "COST", "TIME"].map(colorsFor(process.stdout).dim);
-  print(options, days, rows.length > 0 ? table([header, ...rows]) : "No runs in that time.");
+  printTable(
+    options,
+    days,
+    ["DAY (UTC)", "AGENT", "MODE", "RUNS", "TOKENS", "COST", "TIME"],
+    rows,
+    "No runs in that time.",
+  );
 }

@@ -2,7 +2,7 @@ import { count } from "../../protocol/text.ts";
 import type { WebhookEvent } from "../../protocol/webhooks.ts";
 import { connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
-import { type CommonOptions, inert, print, table } from "../output.ts";
+import { type CommonOptions, print, printTable } from "../output.ts";
 
 export async function add(url: string, options: CommonOptions & { event?: WebhookEvent[] }): Promise<void> {
   const added = await (await connect()).addWebhook({ url, events: options.event });
@@ -18,7 +18,7 @@ export async function ls(options: CommonOptions): Promise<void> {
   const webhooks = await (await connect()).listWebhooks();
   const rows = webhooks.map(({ id, state, url, events }) => [id, state, url, events.join(", ")]);
   const none = "No webhooks yet. Try `bulldog webhook add --help`.";
-  print(options, webhooks, rows.length > 0 ? table([["WEBHOOK", "STATE", "ADDRESS", "EVENTS"], ...rows]) : none);
+  printTable(options, webhooks, ["WEBHOOK", "STATE", "ADDRESS", "EVENTS"], rows, none);
 }
 
 export async function deliveries(options: CommonOptions & { failed?: boolean }): Promise<void> {
@@ -30,10 +30,9 @@ export async function deliveries(options: CommonOptions & { failed?: boolean }):
     state,
     String(attempts),
     nextAttemptAt ?? "",
-    inert(error ?? ""),
+    error ?? "",
   ]);
-  const heads = ["WEBHOOK", "ISSUE", "EVENT", "STATE", "TRIES", "NEXT", "ERROR"];
-  print(options, all, rows.length > 0 ? table([heads, ...rows]) : "None.");
+  printTable(options, all, ["WEBHOOK", "ISSUE", "EVENT", "STATE", "TRIES", "NEXT", "ERROR"], rows);
 }
 
 export async function test(id: string, options: CommonOptions): Promise<void> {

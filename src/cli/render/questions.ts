@@ -57,8 +57,6 @@ export function parseAnswers({ input: { questions } }: RequestView, words: strin
   return Object.fromEntries(questions.map((question, at) => [question.id, parseAnswer(question, typed[at] ?? "")]));
 }
 
-export const canAsk = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
-
 /** Asks each question in the terminal. Returns nothing at the end of input, or once `signal` aborts. */
 export async function readAnswers(request: RequestView, signal: AbortSignal): Promise<string[] | undefined> {
   // The terminal edits the line itself, so Ctrl-C stays a signal.

@@ -2,7 +2,6 @@
 
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { parse } from "shell-quote";
 import which from "which";
 import { findHarness } from "../../drivers/harnesses.ts";
 import { loginLocations } from "../../drivers/home/profiles.ts";
@@ -14,17 +13,14 @@ import { BulldogError } from "../../protocol/errors.ts";
 import type { AgentSpec, IssueSpec, Variables } from "../../protocol/issue.ts";
 import { isLaunched, isLocal, isStanding } from "../../protocol/place.ts";
 import { serverSecrets } from "../../protocol/server-secrets.ts";
+import { splitWords } from "../../workspace/shell.ts";
 import { isRemote } from "../remote.ts";
 
 function splitCommand(line: string): string[] {
-  return parse(line, (name) => `$${name}`).map((word) => {
-    if (typeof word === "string") return word;
-    if ("pattern" in word) return word.pattern;
-    throw new BulldogError(
-      "bad_command",
-      "--command runs without a shell, so it takes no pipe, redirection or comment. Use sh -c '…'.",
-    );
-  });
+  const words = splitWords(line);
+  if (words) return words;
+  const message = "--command runs without a shell, so it takes no pipe, redirection or comment. Use sh -c '…'.";
+  throw new BulldogError("bad_command", message);
 }
 
 /** The harness runs in another folder, so a file named from this one needs its full path. */

@@ -7,13 +7,13 @@ import { PINS } from "../../drivers/home/pins.ts";
 import { findProgram, installFix, nodeFix, type Survey, surveyAll } from "../../drivers/home/survey.ts";
 import { Home } from "../../host/home.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { progress } from "../output.ts";
+import { canAsk, progress } from "../output.ts";
 import { isElsewhere } from "./agent.ts";
 import type { AgentFlags } from "./choose-agent.ts";
 
 /** False where there is no terminal to ask on. */
 export async function confirm(question: string): Promise<boolean> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  if (!canAsk()) return false;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal.question(`${question} [Y/n] `).catch(() => "no");
   terminal.close();

@@ -22,18 +22,11 @@ export async function placeBase(
   const slow = setTimeout(() => process.stderr.isTTY && progress(notice), 2000);
   const capture = captureBase(store, repository, workspace.base, unsaved).finally(() => clearTimeout(slow));
   const [client, base] = await Promise.all([connect(), capture]);
-  if (base.uncommitted.length > 0) {
-    progress(
-      `The base includes ${count(base.uncommitted.length, "uncommitted file")}: ${nameSome(base.uncommitted, 20)}`,
-    );
-  }
-  if (base.leftOut.length > 0)
-    progress(
-      `Left out of the base: ${nameSome(
-        base.leftOut.map(({ path, reason }) => `${path} (${reason})`),
-        20,
-      )}`,
-    );
+  const { uncommitted } = base;
+  const leftOut = base.leftOut.map(({ path, reason }) => `${path} (${reason})`);
+  if (uncommitted.length > 0)
+    progress(`The base includes ${count(uncommitted.length, "uncommitted file")}: ${nameSome(uncommitted, 20)}`);
+  if (leftOut.length > 0) progress(`Left out of the base: ${nameSome(leftOut, 20)}`);
   const ownId = workspace.storeId === repository.storeId ? undefined : workspace.storeId;
   return { client, workspace: await sendBase(client, workspace, base.commit, ownId) };
 }

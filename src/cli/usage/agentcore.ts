@@ -1,17 +1,17 @@
 import { type Command, Option } from "commander";
 import { declare, define } from "./define.ts";
 
-const from = (): Promise<typeof import("../commands/agentcore.ts")> => import("../commands/agentcore.ts");
+const stacks = () => import("../commands/agentcore.ts");
 
 export function addAgentCore(program: Command): void {
   const group = declare(
     program,
     "agentcore",
     "make, test and remove the AWS stack of a hosted agent",
-    "agentcore probe --region us-east-1",
+    "probe --region us-east-1",
   );
   const add = (name: "provision" | "probe" | "destroy", does: string, flags = ""): Command =>
-    define(group, name, { usage: name, does, example: `agentcore ${name} --region us-east-1${flags}`, from })
+    define(group, stacks, name, does, `--region us-east-1${flags}`)
       .option("--stack <name>", "the CloudFormation stack", "bulldog-agentcore")
       .addOption(new Option("--region <name>", "its region").env("AWS_REGION"))
       .option("--base-url <url>", "a custom endpoint for AWS");

@@ -3,28 +3,24 @@ import type { Command } from "commander";
 // biome-ignore lint/suspicious/noExplicitAny: commander hands each action its own arguments
 type Action = (...args: any[]) => Promise<void>;
 
-export interface Definition<Name extends string> {
-  usage: string;
-  does: string;
-  example: string;
-  /** A command's code is loaded only when it runs. */
-  from(): Promise<Record<NoInfer<Name>, Action>>;
+const lineOf = (command: Command): string => (command.parent ? `${lineOf(command.parent)} ` : "") + command.name();
+
+/** Adds a command with no code, as a parent of subcommands is. `example` is what follows the command's name. */
+export function declare(parent: Command, usage: string, does: string, example = ""): Command {
+  const command = parent.command(usage).description(does);
+  return command.addHelpText("after", () => `\nExample:\n  ${lineOf(command)} ${example}`.trimEnd());
 }
 
-/** Adds a command with its help and no code, which is all that a parent of subcommands needs. */
-export function declare(parent: Command, usage: string, does: string, example: string): Command {
-  return parent.command(usage).description(does).addHelpText("after", `\nExample:\n  bulldog ${example}`);
-}
-
-/** Adds a command whose code is the export `name` of the module that `from` loads. */
+/** Adds a command whose code is the export of the same name. `load` is called only when it runs. */
 export function define<Name extends string>(
   parent: Command,
-  name: Name,
-  { usage, does, example, from }: Definition<Name>,
+  load: () => Promise<Record<Name, unknown>>,
+  usage: NoInfer<Name | `${Name} ${string}`>,
+  does: string,
+  example?: string,
 ): Command {
-  return declare(parent, usage, does, example)
-    .option("--json", "print JSON")
-    .action(async (...args) => (await from())[name](...args));
+  const command = declare(parent, usage, does, example).option("--json", "print JSON");
+  return command.action(async (...args) => ((await load())[command.name() as Name] as Action)(...args));
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];

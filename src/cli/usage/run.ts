@@ -2,13 +2,16 @@ import { type Command, Option } from "commander";
 import { addAgentOptions } from "./agent.ts";
 import { collect, DETACH, define } from "./define.ts";
 
+const starting = () => import("../commands/run.ts");
+
 export function addRun(program: Command): void {
-  const run = define(program, "run", {
-    usage: "run [task]",
-    does: "give an agent a task and follow it to a verdict",
-    example: 'run "Make the parser accept dates" --agent codex --check "npm test"',
-    from: () => import("../commands/run.ts"),
-  })
+  const run = define(
+    program,
+    starting,
+    "run [task]",
+    "give an agent a task and follow it to a verdict",
+    '"Make the parser accept dates" --agent codex --check "npm test"',
+  )
     .option("--detach", DETACH)
     .addOption(
       new Option("--idempotency-key <key>", "follow the issue that was made with this key, if there is one").conflicts(

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { addAgentOptions } from "./agent.ts";
 import { collect, declare, define } from "./define.ts";
 
-const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
-const spend = (): Promise<typeof import("../commands/spend.ts")> => import("../commands/spend.ts");
+const agents = () => import("../commands/agents.ts");
+const spend = () => import("../commands/spend.ts");
 
 function addProfileOptions(command: Command): void {
   addAgentOptions(command)
@@ -20,39 +20,35 @@ function addAgents(program: Command): void {
     program,
     "agent",
     "save agents under names, for --agent and --fallback",
-    "agent add night --agent codex",
+    "add night --agent codex",
   );
-  const add = define(agent, "add", {
-    usage: "add <name>",
-    does: "save an agent",
-    example: "agent add night --agent codex --daily-tokens 20M",
-    from: agents,
-  });
-  const set = define(agent, "set", {
-    usage: "set <name>",
-    does: "change what the flags name, and keep the rest",
-    example: "agent set night --concurrency 2",
-    from: agents,
-  });
+  const add = define(agent, agents, "add <name>", "save an agent", "night --agent codex --daily-tokens 20M");
+  const set = define(
+    agent,
+    agents,
+    "set <name>",
+    "change what the flags name, and keep the rest",
+    "night --concurrency 2",
+  );
   [add, set].forEach(addProfileOptions);
-  define(agent, "ls", { usage: "ls", does: "list saved agents", example: "agent ls", from: agents }).alias("list");
-  const acts = { pause: "start none of its runs", resume: "let it run again", rm: "forget an agent" };
-  for (const name of ["pause", "resume", "rm"] as const)
-    define(agent, name, { usage: `${name} <name>`, does: acts[name], example: `agent ${name} night`, from: agents });
+  define(agent, agents, "ls", "list saved agents").alias("list");
+  define(agent, agents, "pause <name>", "start none of its runs", "night");
+  define(agent, agents, "resume <name>", "let it run again", "night");
+  define(agent, agents, "rm <name>", "forget an agent", "night");
 }
 
 export function addSpend(program: Command): void {
   addAgents(program);
-  define(program, "usage", {
-    usage: "usage",
-    does: "show tokens, cost and time by day and agent",
-    example: "usage --days 30",
-    from: spend,
-  }).option("--days <n>", "how far back to look", "7");
-  define(program, "settings", {
-    usage: "settings [get|set|reset] [key] [value]",
-    does: "show the settings, or change one",
-    example: "settings set concurrency 2",
-    from: spend,
-  });
+  define(program, spend, "usage", "show tokens, cost and time by day and agent", "--days 30").option(
+    "--days <n>",
+    "how far back to look",
+    "7",
+  );
+  define(
+    program,
+    spend,
+    "settings [get|set|reset] [key] [value]",
+    "show the settings, or change one",
+    "set concurrency 2",
+  );
 }
