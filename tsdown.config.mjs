@@ -16,12 +16,7 @@ export default defineConfig([
   {
     ...common,
     entry: {
-      server: "src/server/main.ts",
-      runner: "src/runner/main.ts",
-      remote: "src/environments/remote-main.ts",
-      "mcp-relay": "src/runner/mcp-relay.ts",
       "pi-extension": "src/drivers/pi/extension.ts",
-      "scripted-agent": "src/testing/scripted-agent-main.ts",
       index: "src/index.ts",
       client: "src/client/index.ts",
       evals: "src/evals/index.ts",
@@ -30,6 +25,18 @@ export default defineConfig([
     // dist/console and the React bindings are built apart, and only when their own sources change.
     clean: ["dist/*.js", "dist/*.cjs"],
   },
-  // CommonJS, because Node's module loader alone takes a third as long to start as a bare Node does.
-  { ...common, entry: { cli: "src/cli/main.ts" }, format: "cjs", clean: false },
+  // Programs are CommonJS, which Node starts sooner and in less memory. So none may await at its top level.
+  {
+    ...common,
+    entry: {
+      cli: "src/cli/main.ts",
+      server: "src/server/main.ts",
+      runner: "src/runner/main.ts",
+      remote: "src/environments/remote-main.ts",
+      "mcp-relay": "src/runner/mcp-relay.ts",
+      "scripted-agent": "src/testing/scripted-agent-main.ts",
+    },
+    format: "cjs",
+    clean: false,
+  },
 ]);

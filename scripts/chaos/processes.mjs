@@ -31,7 +31,7 @@ export const isDaemon = ({ command }) => /dist\/(server|runner)\.js/.test(comman
 
 /** The scripted agents themselves, and not a sandbox around one. */
 export const harnessesUnder = (root) =>
-  processesNaming(root).filter(({ command }) => /^\S+ \S+scripted-agent\.js/.test(command));
+  processesNaming(root).filter(({ command }) => /^\S+ \S+scripted-agent\.cjs/.test(command));
 
 /** Returns false if the process had already gone. */
 export function kill(pid) {

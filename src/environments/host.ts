@@ -52,7 +52,7 @@ function packageFiles(name: string, from: string, platform: string): [string, st
 }
 
 async function bundle(platform: string): Promise<Buffer> {
-  const programs = readdirSync(dirname(programPath("runner"))).filter((name) => name.endsWith(".js"));
+  const programs = readdirSync(dirname(programPath("runner"))).filter((name) => /^pi-extension|\.cjs$/.test(name));
   const own = ["package.json", ...programs.map((name) => `dist/${name}`)];
   const files = [
     ...own.map((name) => [`app/${name}`, join(PACKAGE_ROOT, name)]),
@@ -85,7 +85,7 @@ export class RemoteHost {
 
   /** The script that runs one step of `remote-main.ts`. */
   script(step: "alive" | "start" | "stop" | "link"): string {
-    const program = `${this.#build}/app/dist/remote.js`;
+    const program = `${this.#build}/app/dist/remote.cjs`;
     return `${this.#enter} && if [ -f ${program} ]; then exec ${this.#node} ${program} ${step} ${this.#home}; fi`;
   }
 

@@ -16,6 +16,10 @@ const [step, folder] = process.argv.slice(2);
 const home = new Home(folder).create();
 const runner = liveDaemon(home, "runner");
 
+async function stop(): Promise<void> {
+  if (runner) await endProcess(runner, STOP_GRACE_MS);
+}
+
 async function start(): Promise<void> {
   const given = (await json(process.stdin)) as Record<string, string>;
   const own = Object.entries(process.env).filter(([name]) => !/^(SSH_|BULLDOG_HOME$)/.test(name));
@@ -41,5 +45,5 @@ function link(): void {
 
 if (runner?.version === VERSION && step === "alive") console.log("alive");
 if (runner && step === "link") link();
-if (runner && (step === "stop" || step === "start")) await endProcess(runner, STOP_GRACE_MS);
-if (step === "start") await start();
+if (step === "stop") void stop();
+if (step === "start") void stop().then(start);

@@ -14,3 +14,9 @@ export function becomeDaemon(home: Home, name: DaemonName): void {
     process.exit(1);
   });
 }
+
+/** The CLI shows this last line of the log to whoever was waiting. */
+export function exitOnFailure(error: unknown): never {
+  log("Start-up failed", error);
+  process.exit(1);
+}

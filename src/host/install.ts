@@ -10,11 +10,10 @@ export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE_ROOT, "packa
 export const isOlder = (version: string, than: string = VERSION): boolean =>
   version !== than && version.localeCompare(than, "en", { numeric: true }) < 0;
 
-export const CLI_PATH: string = join(PACKAGE_ROOT, "dist/cli.cjs");
-
 /** The path of one of Bulldog's own programs. */
-export function programPath(
-  name: "server" | "runner" | "remote" | "mcp-relay" | "pi-extension" | "scripted-agent",
-): string {
-  return join(PACKAGE_ROOT, "dist", `${name}.js`);
+export function programPath(name: "cli" | "server" | "runner" | "remote" | "mcp-relay" | "scripted-agent"): string {
+  return join(PACKAGE_ROOT, "dist", `${name}.cjs`);
 }
+
+export const CLI_PATH: string = programPath("cli");
+export const PI_EXTENSION_PATH: string = join(PACKAGE_ROOT, "dist/pi-extension.js");

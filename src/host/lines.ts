@@ -24,15 +24,18 @@ export async function readLines(stream: Readable, handlers: LineHandlers, limit 
   };
   const flush = (): void => {
     if (size > limit) handlers.oversized(size, String(parts[0]));
-    else if (size > 0) handlers.line((parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)).toString());
+    else if (size > 0) handlers.line(Buffer.concat(parts).toString());
     parts = [];
     size = 0;
   };
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     let start = 0;
     for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      add(chunk.subarray(start, end));
-      flush();
+      if (size === 0 && end > start && end - start <= limit) handlers.line(chunk.toString("utf8", start, end));
+      else {
+        add(chunk.subarray(start, end));
+        flush();
+      }
       start = end + 1;
     }
     if (start < chunk.length) add(chunk.subarray(start));

@@ -93,6 +93,8 @@ export class Redactor {
 
   /** With `from`, returns only the text from there on, and still finds a secret that starts before it. */
   text(text: string, from = 0): string {
+    // No secret or key is shorter.
+    if (text.length < MIN_SECRET_LENGTH) return text.slice(from);
     let shown = "";
     let at = from;
     for (const [start, end] of this.#spans(text)) {
@@ -113,12 +115,15 @@ export class Redactor {
     if (typeof value !== "object" || value === null) return value;
     if (depth > MAX_PAYLOAD_NESTING) return NESTING_MARK;
     if (Array.isArray(value)) return value.map((item) => this.#walk(item, "", depth + 1));
-    return Object.fromEntries(
-      Object.entries(value).map(([key, each]) => [
-        /^[A-Za-z]{0,30}$/.test(key) ? key : this.text(key),
-        this.#walk(each, key, depth + 1),
-      ]),
-    );
+    const shown: Record<string, unknown> = { ...value };
+    for (const key in shown) {
+      shown[key] = this.#walk(shown[key], key, depth + 1);
+      const name = /^[A-Za-z]{0,30}$/.test(key) ? key : this.text(key);
+      if (name === key) continue;
+      shown[name] = shown[key];
+      delete shown[key];
+    }
+    return shown;
   }
 
   /** A password such as `passed` or `123456` must not rewrite a status or a commit, and an id must stay an id. */

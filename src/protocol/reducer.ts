@@ -67,10 +67,14 @@ const SESSION_STATES: Record<string, string> = {
 
 const OPEN_TURN_STATES: Record<string, string> = { submitted: "submitted", accepted: "accepted", started: "running" };
 
+/** A long timeline shares one string for each type. */
+const IN_WORDS: Record<string, string> = Object.create(null);
+
 const textOr = (value: unknown, fallback: string): string => (typeof value === "string" ? value : fallback);
 
 function summarize({ eventType, payload }: PrpEvent): string {
-  const plain = eventType.replaceAll(".", " ");
+  IN_WORDS[eventType] ??= eventType.replaceAll(".", " ");
+  const plain = IN_WORDS[eventType];
   switch (eventType) {
     case "runtime.phase.changed":
       return `Phase changed to ${textOr(payload.phase, "unknown").replaceAll("_", " ")}`;

@@ -18,7 +18,7 @@ type Queued = [draft: EventDraft, characters: number];
 
 /**
  * Redacts, numbers and sends one run's events. A batch is whatever queued up while the last one was being
- * committed, so nothing waits on a timer; text deltas that meet in the queue are joined.
+ * committed, so nothing waits on a timer; text deltas that come meanwhile are joined.
  */
 export class EventWriter {
   readonly source: EventSource;
@@ -33,6 +33,8 @@ export class EventWriter {
   #queuedCharacters = 0;
   /** The end of each item's streamed text, kept back while it could be the start of a secret. */
   readonly #held = new Map<string | undefined, string>();
+  /** The latest deltas of one item, not yet redacted. One search of them all is far cheaper than one of each. */
+  #gathered: { itemId?: string; turnId?: string; text: string } | undefined;
   #room: Deferred<void> | undefined;
   #sending: Promise<void> | undefined;
   #sourceSeq = 0;
@@ -47,17 +49,14 @@ export class EventWriter {
 
   emit({ eventType, itemId, payload }: EventDraft): void {
     if (this.#isRefused) return;
-    const id = itemId ? this.redactor.field("itemId", itemId).slice(0, 240) : undefined;
-    if (eventType === "item.delta") {
-      const [ready, held] = this.redactor.holdBack(`${this.#held.get(id) ?? ""}${payload.text ?? ""}`);
-      if (held) this.#held.set(id, held);
-      else this.#held.delete(id);
-      this.#pushText(id, ready);
-    } else {
+    if (eventType === "item.delta") this.#gather(itemId, String(payload.text ?? ""));
+    else {
+      this.#queueGathered();
+      const id = this.#shownId(itemId);
       for (const [heldId, text] of this.#held) {
         if (!(eventType === "item.completed" && heldId === id) && !ENDS_TEXT.test(eventType)) continue;
         this.#held.delete(heldId);
-        this.#pushText(heldId, text);
+        this.#pushText(heldId, this.turnId, text);
       }
       this.#push(fitEvent({ eventType, itemId: id, turnId: this.turnId, payload: this.redactor.value(payload) }));
     }
@@ -86,23 +85,35 @@ export class EventWriter {
     );
   }
 
-  #pushText(itemId: string | undefined, raw: string): void {
+  #shownId(itemId: string | undefined): string | undefined {
+    return itemId ? this.redactor.field("itemId", itemId).slice(0, 240) : undefined;
+  }
+
+  #gather(itemId: string | undefined, text: string): void {
+    const { turnId } = this;
+    if (this.#gathered?.itemId !== itemId || this.#gathered?.turnId !== turnId) this.#queueGathered();
+    this.#gathered ??= { itemId, turnId, text: "" };
+    this.#gathered.text += text;
+    if (this.#gathered.text.length >= MAX_DELTA_CHARACTERS) this.#queueGathered();
+  }
+
+  #queueGathered(): void {
+    if (!this.#gathered) return;
+    const { itemId, turnId, text } = this.#gathered;
+    this.#gathered = undefined;
+    const id = this.#shownId(itemId);
+    const [ready, held] = this.redactor.holdBack((this.#held.get(id) ?? "") + text);
+    if (held) this.#held.set(id, held);
+    else this.#held.delete(id);
+    this.#pushText(id, turnId, ready);
+  }
+
+  #pushText(itemId: string | undefined, turnId: string | undefined, raw: string): void {
     const text = this.redactor.text(raw);
-    const last = this.#queue.at(-1);
-    if (
-      last?.[0].eventType === "item.delta" &&
-      last[0].itemId === itemId &&
-      last[1] + text.length <= MAX_DELTA_CHARACTERS
-    ) {
-      last[0].payload.text += text;
-      last[1] += text.length;
-      this.#queuedCharacters += text.length;
-      return;
-    }
     for (let at = 0; at < text.length; ) {
       const splitsPair = (text.codePointAt(at + MAX_DELTA_CHARACTERS - 1) ?? 0) > 0xffff;
       const piece = text.slice(at, at + MAX_DELTA_CHARACTERS - (splitsPair ? 1 : 0));
-      this.#push([{ eventType: "item.delta", itemId, turnId: this.turnId, payload: { text: piece } }, piece.length]);
+      this.#push([{ eventType: "item.delta", itemId, turnId, payload: { text: piece } }, piece.length]);
       at += piece.length;
     }
   }
@@ -113,6 +124,7 @@ export class EventWriter {
   }
 
   #takeBatch(): EventDraft[] {
+    this.#queueGathered();
     let length = 0;
     let characters = 0;
     for (const [, size] of this.#queue) {
@@ -124,10 +136,20 @@ export class EventWriter {
     return this.#queue.splice(0, length).map(([draft]) => draft);
   }
 
+  /** Lets in the input that is already waiting: in a flood of text, up to one whole delta. */
+  async #yield(): Promise<void> {
+    let before: string | undefined;
+    do {
+      before = this.#gathered?.text;
+      await nextTurn();
+    } while (this.#queue.length === 0 && this.#gathered?.text.length !== before?.length);
+  }
+
   async #send(): Promise<void> {
-    for (await nextTurn(); this.#queue.length > 0 && !this.#isRefused; await nextTurn()) {
+    for (await this.#yield(); !this.#isRefused; await this.#yield()) {
       const now = new Date().toISOString();
       const events = this.#takeBatch().map((draft) => stampEvent(this.source, ++this.#sourceSeq, draft, now));
+      if (events.length === 0) break;
       await (this.#port.enqueueEvents?.(events) ?? this.#port.appendEvents(events)).catch((error) => {
         this.#isRefused = true;
         this.#refusal.reject(error);

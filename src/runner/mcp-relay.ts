@@ -13,4 +13,4 @@ harness.onmessage = (message) =>
     if ("id" in message)
       void harness.send({ jsonrpc: "2.0", id: message.id, error: { code: -32603, message: error.message } });
   });
-await Promise.all([bridge.start(), harness.start()]);
+void Promise.all([bridge.start(), harness.start()]);

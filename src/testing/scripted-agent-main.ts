@@ -5,7 +5,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { LoadSessionRequest } from "@agentclientprotocol/sdk";
-import { decodeLines } from "../host/text-lines.ts";
+import { readLines } from "../host/lines.ts";
 import { decodeText } from "../protocol/text-file.ts";
 import type { Script } from "./script.ts";
 import { perform, type Turn } from "./scripted-steps.ts";
@@ -89,5 +89,4 @@ function receive(line: string): void {
   } else if (method === "session/cancel" && turn && !script.ignoresCancel) turn.isCancelled = true;
 }
 
-for await (const lines of decodeLines(process.stdin, "The input")) lines.filter(Boolean).forEach(receive);
-if (!script.ignoresCancel) process.exit(0);
+void readLines(process.stdin, { line: receive, oversized() {} }).then(() => script.ignoresCancel || process.exit(0));

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import type { SessionSink } from "../../protocol/backend.ts";
 import { deferred } from "../../protocol/deferred.ts";
+import { hot } from "../../protocol/prp/fields.ts";
 import { Activity } from "../activity.ts";
 import { type ProviderError, wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
@@ -93,7 +94,7 @@ export class Updates {
     if (this.sessionId === undefined || sessionId !== this.sessionId) return;
     if (method === "_claude/sdkMessage") this.#readAnswer(message);
     if (method === "github.com/copilot/sessionEvent") this.#readError(params);
-    const { data } = update.safeParse(change);
+    const { data } = hot(update).safeParse(change);
     switch (data?.sessionUpdate) {
       case "agent_message_chunk":
         this.#say(data.messageId ?? "", data.content.text ?? `[${data.content.type}]`);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { programPath } from "../../host/install.ts";
+import { PI_EXTENSION_PATH } from "../../host/install.ts";
 import type {
   NativeSession,
   NativeSessionBackend,
@@ -43,7 +43,7 @@ const asText = (text: string): string => text.replace(/^\//, " /");
 function commandFor({ agent }: HarnessLaunch, sessionId: string): string[] {
   if (agent.baseUrl && !agent.model) throw new BulldogError("provider_model", "Pi needs --model with --base-url.");
   return [
-    ...[...agent.command, "--mode", "rpc", "--session-id", sessionId, "--extension", programPath("pi-extension")],
+    ...[...agent.command, "--mode", "rpc", "--session-id", sessionId, "--extension", PI_EXTENSION_PATH],
     // The checkout is the agent's to write, so extensions in it must not load.
     "--no-approve",
     ...(agent.baseUrl ? ["--provider", "bulldog"] : []),
