@@ -1,5 +1,5 @@
 // The live paths that the arbiter's lines open: who or what moves the issue next.
-import type { Question } from "../protocol/attention.ts";
+import type { NewInteraction } from "../protocol/attention.ts";
 import type { Assessment, AttentionFact, Effect, Wake } from "../protocol/authority.ts";
 import { BOARD, type GovernedGate } from "../protocol/contract.ts";
 import { timestamp } from "../protocol/prp/fields.ts";
@@ -112,7 +112,7 @@ export function askAgents(a: Assessment): Effect[] {
   return [...unasked(a, "agent").map(delegate), AWAIT_ISSUES];
 }
 
-function toQuestion({ id, request, expiresAt }: AttentionFact): Question {
+function toQuestion({ id, request, expiresAt }: AttentionFact): NewInteraction {
   return {
     kind: isApproval(request) ? "approval" : "question",
     title: headline(request.question),
@@ -123,7 +123,7 @@ function toQuestion({ id, request, expiresAt }: AttentionFact): Question {
   };
 }
 
-const ask = (question: Question): Effect => ({ kind: "create_interaction", question });
+const ask = (question: NewInteraction): Effect => ({ kind: "create_interaction", question });
 
 /** A request for a review of finished work is answered by that review, and needs no question of its own. */
 function forPeople(a: Assessment): AttentionFact[] {
@@ -137,7 +137,7 @@ export function askGates(a: Assessment): Effect[] {
   const isAsked = (gate: GovernedGate): boolean =>
     verdictsOf(a).some((each) => each.state === "pending" && each.gate === gate.kind && each.owner === gateOwner(gate));
   const requests = forPeople(a).filter(({ request }) => request.class === "governed_action");
-  const question = (gate: GovernedGate): Question => ({
+  const question = (gate: GovernedGate): NewInteraction => ({
     kind: "approval",
     title: `Gate: ${spaced(gate.kind)}`,
     prompt: "The contract needs this approval of the finished work.",

@@ -123,7 +123,7 @@ export type InteractionPolicy = "none" | "wake_assignee" | "wake_assignee_on_acc
 export type InteractionState = "pending" | "accepted" | "rejected" | "expired" | "withdrawn";
 
 /** A typed question to a person. An approval is one of kind `approval`, and a reviewer's verdict one of kind `review`. */
-export interface Question {
+export interface NewInteraction {
   kind: string;
   title: string;
   prompt: string;
@@ -146,7 +146,7 @@ export interface Answer {
   by?: string;
 }
 
-export interface InteractionView extends Question {
+export interface InteractionView extends NewInteraction {
   id: string;
   issueId: string;
   runId: string | null;

@@ -1,5 +1,5 @@
 // The records of status authority: what was found, and what follows from it.
-import type { CanonicalRequest, InteractionView, Question, Routing } from "./attention.ts";
+import type { CanonicalRequest, InteractionView, NewInteraction, Routing } from "./attention.ts";
 import type { Contract, Criterion, GovernedGate, Hold } from "./contract.ts";
 import type { Failure } from "./errors.ts";
 import type { IssueStatus } from "./issue.ts";
@@ -177,7 +177,7 @@ export type Effect =
       owner: string;
       reason: string;
     }
-  | { kind: "create_interaction"; question: Question }
+  | { kind: "create_interaction"; question: NewInteraction }
   | { kind: "create_delegated_issue"; attentionId: string; agentId: string; task: string }
   | { kind: "accept_replacement_turn"; message?: string }
   | { kind: "notify_owner" | "release_checkout" | "cancel_continuations" };

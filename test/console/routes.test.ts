@@ -84,6 +84,12 @@ it("makes an issue from a form, streams its row, and pages its events back acros
   }
   expect(events).toEqual(await world.events(key));
 
+  // The local runner's lease is renewed once a minute, and it is not away in between.
+  const db = openSqlite(join(world.home, "bulldog.db"));
+  db.prepare("UPDATE runners SET seen_at = ?").run([new Date(Date.now() - 30_000).toISOString()]);
+  db.close();
+  expect(await client.listRunners()).toMatchObject([{ state: "ready" }]);
+
   await client.endBrowserSession();
   await expect(client.merge(key)).rejects.toMatchObject({ code: "unauthorized" });
 });

@@ -1,4 +1,4 @@
-import type { Question as Asked } from "../../protocol/attention.ts";
+import type { NewInteraction } from "../../protocol/attention.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
 import { type QuestionSet, questionSet } from "../../protocol/prp/request.ts";
@@ -47,7 +47,7 @@ function toQuestionSet(request: Request): QuestionSet {
   return data;
 }
 
-export async function askPerson({ tx, run, waitFor }: Scope, question: Asked): Promise<string> {
+export async function askPerson({ tx, run, waitFor }: Scope, question: NewInteraction): Promise<string> {
   const pending = (await listInteractions(tx, run.issue_id)).filter(({ state }) => state === "pending");
   if (pending.length >= MAX_PENDING)
     throw new BulldogError("too_large", `${MAX_PENDING} questions are open already. End your turn and wait for them.`);

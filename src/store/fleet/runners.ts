@@ -8,6 +8,8 @@ const LEASE_MS = 24 * 3_600_000;
 const TICKET_MS = 3_600_000;
 /** A replica renews its runners' leases several times in this, so a longer silence means that it has died. */
 const LINK_MS = 15_000;
+/** The local runner's link is renewed only once a minute, so that an idle server seldom writes. */
+const LOCAL_LINK_MS = 60_000 + LINK_MS;
 const REVOKED = "";
 
 export type Runner = Row<"runners">;
@@ -119,7 +121,8 @@ export function loadRunners(db: Db, companyId?: string): Promise<LoadedRunner[]>
     .execute();
 }
 
-export const isLinked = ({ link_id, seen_at }: Runner): boolean => link_id !== null && seen_at > fromNow(-LINK_MS);
+export const isLinked = ({ link_id, seen_at }: Runner, withinMs = LINK_MS): boolean =>
+  link_id !== null && seen_at > fromNow(-withinMs);
 export const profileOf = ({ profile_json }: Runner): Partial<Profile> => JSON.parse(profile_json);
 
 export async function listRunners(db: Db, companyId: string): Promise<RunnerView[]> {
@@ -127,7 +130,8 @@ export async function listRunners(db: Db, companyId: string): Promise<RunnerView
   return own.map((runner) => {
     const { id, capacity, running, created_at: createdAt, seen_at: seenAt } = runner;
     const { name = id, version = null, facts = {} } = profileOf(runner);
-    const state = isLinked(runner) || runner.state === "mismatched" ? runner.state : "away";
+    const isHere = isLinked(runner, runner.company_id === null ? LOCAL_LINK_MS : LINK_MS);
+    const state = isHere || runner.state === "mismatched" ? runner.state : "away";
     const labels = JSON.parse(runner.labels_json);
     return { id, name, labels, capacity, running, state, version, facts, createdAt, seenAt };
   });

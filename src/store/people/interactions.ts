@@ -1,7 +1,7 @@
 // Questions to a person, approvals among them. Each is stored before it is shown, and ends once.
 
 import { sql } from "kysely";
-import type { Answer, InteractionState, InteractionView, Question } from "../../protocol/attention.ts";
+import type { Answer, InteractionState, InteractionView, NewInteraction } from "../../protocol/attention.ts";
 import { BOARD } from "../../protocol/contract.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { closeRequests } from "../decisions/attention.ts";
@@ -16,7 +16,7 @@ export type Interaction = Row<"interactions">;
 export function toInteractionView(row: Interaction): InteractionView {
   return {
     owner: BOARD,
-    ...(JSON.parse(row.question_json) as Question),
+    ...(JSON.parse(row.question_json) as NewInteraction),
     id: row.id,
     issueId: row.issue_id,
     runId: row.run_id,
@@ -31,7 +31,7 @@ export function toInteractionView(row: Interaction): InteractionView {
 export async function openInteraction(
   tx: Db,
   owned: Owned,
-  { runId, ...question }: Question & { runId: string | null },
+  { runId, ...question }: NewInteraction & { runId: string | null },
 ): Promise<string> {
   const id = crypto.randomUUID();
   const { kind, policy = "wake_assignee", gate, expiresAt } = question;
