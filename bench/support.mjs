@@ -3,7 +3,6 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import Database from "libsql";
 import { quote } from "shell-quote";
 import { BulldogClient } from "../dist/client.js";
 import { scriptedAgentCommand } from "../dist/testing.js";
@@ -38,25 +37,6 @@ export const procField = (pids, file, field) =>
   );
 
 export const megabytesOf = (pids, field = "VmRSS") => procField(pids, "status", field) / 1024;
-
-/** Copies the one issue in a stopped server's store, which takes a second where the API would take minutes. */
-export function multiply(home, count) {
-  const db = new Database(join(home, "bulldog.db"));
-  const columns = db
-    .prepare("SELECT name FROM pragma_table_info('issues')")
-    .all()
-    .map(({ name }) => name);
-  const changed = {
-    id: "'id-' || n",
-    key: "'key' || n",
-    title: "'Task number ' || n",
-    created_at: "strftime('%Y-%m-%dT%H:%M:%fZ', created_at, n || ' seconds')",
-    last_status_decision_id: "NULL",
-  };
-  db.exec(`WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count - 1})
-    INSERT INTO issues SELECT ${columns.map((name) => changed[name] ?? name)} FROM issues, copies`);
-  db.close();
-}
 
 /** Gives `use` an empty Bulldog home and a small repository, and removes both afterwards. */
 export async function withScratch(use, extraEnv = {}) {

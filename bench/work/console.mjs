@@ -1,31 +1,18 @@
 // The console in headless Chromium, from navigation to the first rows on the screen.
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { CHROMIUM, launchChromium } from "../../test/support/chromium.mjs";
-import { median, multiply, withScratch } from "../support.mjs";
+import { median, withScratch } from "../support.mjs";
+import { signIn, untilShown, withBrowser } from "../wide/browser.mjs";
+import { multiply } from "../wide/multiply.mjs";
 
 const EVENTS = 100_000;
 const ISSUES = 10_000;
 
-async function signIn(browser, json) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const { url } = await json("open");
-  page.setDefaultTimeout(120_000);
-  await page.goto(url);
-  await page.locator(".issues a").first().waitFor();
-  return { page, origin: new URL(url).origin };
-}
-
-/** The page's own time, from the start of navigation to the frame in which `selector` has this text. */
 const timeToShow = (page, url, selector, text) =>
   median(5, async () => {
     await page.goto("about:blank");
     await page.goto(url, { waitUntil: "commit" });
-    const shown = await page.waitForFunction(
-      ([where, what]) => document.querySelector(where)?.textContent.includes(what) && performance.now(),
-      [selector, text],
-    );
-    return shown.jsonValue();
+    return untilShown(page, selector, text);
   });
 
 /** Scrolls up by 300 px a frame, through several earlier pages, and counts the tasks of over 50 ms. */
@@ -67,7 +54,7 @@ const longRun = (browser) =>
 
 const longList = (browser) =>
   withScratch(async ({ home, bulldog, json, agent }) => {
-    const { key } = await json("run", "Task 0", ...agent([[{ finish: "Done." }]]), "--trust");
+    const { key } = await json("run", "Task", ...agent([[{ finish: "Done." }]]), "--trust");
     await bulldog("stop");
     multiply(home, ISSUES);
     const { page, origin } = await signIn(browser, json);
@@ -79,21 +66,10 @@ const longList = (browser) =>
       },
       {
         name: "Console: open it on a search for the oldest",
-        value: await timeToShow(page, `${origin}/?q=${key}`, ".issues", "Task 0"),
+        value: await timeToShow(page, `${origin}/?q=${key}${ISSUES - 1}`, ".issues", `number ${ISSUES - 1}`),
         unit: "ms",
       },
     ];
   });
 
-export default async function () {
-  if (!CHROMIUM) {
-    console.error("The console's benchmark is skipped: install chromium.");
-    return [];
-  }
-  const browser = await launchChromium();
-  try {
-    return [...(await longRun(browser)), ...(await longList(browser))];
-  } finally {
-    await browser.close();
-  }
-}
+export default () => withBrowser(async (browser) => [...(await longRun(browser)), ...(await longList(browser))]);

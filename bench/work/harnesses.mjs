@@ -2,28 +2,10 @@
 // repository and a home that it has used before, with no server, checkout or sandbox. With Bulldog, the time runs from
 // the request that makes an issue on a warm server until a client has the text. The two alternate.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { DriverRig, SCRIPTED_MODEL } from "../../dist/testing.js";
+import { HARNESS_ENV, listHarnesses } from "../harnesses.mjs";
 import { clock, percentile, withScratch } from "../support.mjs";
 
-const FOLDER = process.env.BULLDOG_TEST_HARNESSES ?? fileURLToPath(new URL("../../.cache/harnesses", import.meta.url));
-const BIN = join(FOLDER, "node_modules/.bin");
-const PATH = `${BIN}:/usr/bin:/bin`;
-const PROGRAMS = {
-  codex: "codex",
-  claude: "claude-agent-acp",
-  gemini: "gemini",
-  copilot: "copilot",
-  grok: "grok",
-  opencode: "opencode",
-  pi: "pi",
-};
-const KEYS = ["OPENAI", "ANTHROPIC", "GEMINI", "COPILOT_PROVIDER", "XAI"].map((name) => [
-  `${name}_API_KEY`,
-  "dummy-key",
-]);
 const PAIRS = 9;
 const HELLO = [{ text: "Hello." }];
 
@@ -69,15 +51,11 @@ async function measure(harness, { json, bulldog, client: connect, env, repo }, r
 }
 
 export default async function () {
-  if (!existsSync(BIN)) {
-    console.error("Skipped the harnesses. Install them: bash scripts/install-harnesses.sh $PWD/.cache/harnesses");
-    return [];
-  }
   const rows = [];
-  for (const harness of process.env.BULLDOG_BENCH_HARNESSES?.split(",") ?? Object.keys(PROGRAMS)) {
-    const target = { harness, command: [join(BIN, PROGRAMS[harness])], env: { PATH }, sandbox: false };
-    const env = { PATH, ...Object.fromEntries(KEYS) };
-    rows.push(...(await DriverRig.run(target, (rig) => withScratch((scratch) => measure(harness, scratch, rig), env))));
+  for (const each of listHarnesses()) {
+    const target = { ...each, env: { PATH: HARNESS_ENV.PATH }, sandbox: false };
+    const onRig = (rig) => withScratch((scratch) => measure(each.harness, scratch, rig), HARNESS_ENV);
+    rows.push(...(await DriverRig.run(target, onRig)));
   }
   return rows;
 }
