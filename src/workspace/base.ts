@@ -48,10 +48,16 @@ async function copyHistory(store: Git, root: string, commit: string): Promise<vo
   const partial = await Git.user(root).ask(["config", "--get-regexp", String.raw`^remote\..*\.promisor$`]);
   const reach = partial.code === 0 ? "--depth=1" : "--update-shallow";
   // The user's git has accepted this repository, perhaps by a `safe.directory` that the store's git cannot see.
-  const source = "--upload-pack=git -c 'safe.directory=*' upload-pack";
+  const source = "--upload-pack=git -c 'safe.directory=*' -c pack.compression=0 upload-pack";
+  // Packed objects travel as they are. Each end would compress a loose one anew, at 30 MB a second.
+  const plain = store.with({
+    GIT_CONFIG_COUNT: "1",
+    GIT_CONFIG_KEY_0: "core.looseCompression",
+    GIT_CONFIG_VALUE_0: "0",
+  });
   for (let tries = 1; ; tries++) {
     try {
-      return await store.fetch(root, source, reach, `+${commit}:${baseRef(commit)}`);
+      return await plain.fetch(root, source, reach, `+${commit}:${baseRef(commit)}`);
     } catch (error) {
       // Fetches that run together contend for the ref and for the list of shallow commits.
       if (await store.resolve(baseRef(commit))) return;
