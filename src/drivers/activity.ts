@@ -144,6 +144,13 @@ export class Activity {
     this.#sink.emit({ eventType: `delegation.${step}`, itemId: childId, payload });
   }
 
+  /** One request, for a harness that gives a cost of zero where it knows no price, or a subscription pays. */
+  charge(inputTokens: number, outputTokens: number, cache: { read: number; write: number }, costUsd: number): void {
+    const tokens = { inputTokens, outputTokens, cacheReadTokens: cache.read, cacheWriteTokens: cache.write };
+    const isUnpriced = !costUsd && inputTokens + outputTokens > 0;
+    this.#sink.usage({ scope: "delta", ...tokens, requests: 1, providerCostUsd: costUsd || undefined, isUnpriced });
+  }
+
   /** The harness has shortened the conversation. */
   compacted(): void {
     this.flush();

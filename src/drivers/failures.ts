@@ -1,4 +1,5 @@
-import { BulldogError, type Failure } from "../protocol/errors.ts";
+import type { TurnOutcome } from "../protocol/backend.ts";
+import { BulldogError, type Failure, toFailure } from "../protocol/errors.ts";
 
 /** What a harness passes on of a provider's error. */
 export interface ProviderError {
@@ -62,4 +63,19 @@ export function retryTime(header: string | undefined): number | undefined {
 export function wrongModel(wanted: string, effective: string): BulldogError {
   const message = `The harness would use the model ${effective} in place of ${wanted}. Check --model.`;
   return new BulldogError("provider_model", message);
+}
+
+export const failedTurn = (error: unknown): TurnOutcome => ({
+  state: "failed",
+  failure: toFailure(error, "harness_error"),
+});
+
+/** The reverse of `toFailure`. */
+export function toError({ code, message, resetAt }: Failure, cause?: unknown): BulldogError {
+  return Object.assign(new BulldogError(code, message, { cause }), { resetAt });
+}
+
+/** For `catch`, on the request that loads an earlier conversation. */
+export function failResume(cause: unknown): never {
+  throw toError({ ...toFailure(cause), code: "resume_failed" }, cause);
 }

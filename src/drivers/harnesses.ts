@@ -68,14 +68,16 @@ const MANY_PROVIDERS: Omit<Harness, "program" | "loadDriver"> = {
   skipsReasoning: true,
 };
 
-const HOSTED: Omit<Harness, "keys" | "reportsCost"> = {
+/** Bulldog has no protocol by which to hold these to a mode, and no program of theirs to drive. */
+const UNDRIVEN: Omit<Harness, "keys" | "reportsCost" | "takesBaseUrl"> = {
   program: null,
-  takesBaseUrl: true,
   permissionModes: ["approve-all"],
   workModes: ["standard"],
   skipsReasoning: false,
-  loadDriver: () => Promise.reject(new BulldogError("no_protocol", "A hosted agent has no program to drive.")),
+  loadDriver: () =>
+    Promise.reject(new BulldogError("no_protocol", "This agent has no program that speaks a protocol.")),
 };
+const HOSTED = { ...UNDRIVEN, takesBaseUrl: true };
 
 export const HARNESSES: Record<string, Harness> = {
   codex: {
@@ -114,16 +116,7 @@ export const HARNESSES: Record<string, Harness> = {
     reportsCost: false,
     loadProvider: async () => (await import("./hosted/agentcore.ts")).agentCore,
   },
-  process: {
-    program: null,
-    keys: [],
-    takesBaseUrl: false,
-    reportsCost: false,
-    permissionModes: ["approve-all"],
-    workModes: ["standard"],
-    skipsReasoning: false,
-    loadDriver: () => Promise.reject(new BulldogError("no_protocol", "A one-shot command has no session to drive.")),
-  },
+  process: { ...UNDRIVEN, keys: [], takesBaseUrl: false, reportsCost: false },
 };
 
 export function findHarness(name: string): Harness {

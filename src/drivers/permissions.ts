@@ -22,6 +22,10 @@ const CHOICES = [
   { key: "deny", label: "Deny" },
 ];
 
+/** Whether the run's modes forbid anything, so that the harness has to ask before it acts. */
+export const mustAsk = ({ permissions = "approve-all", workMode = "standard" }: HarnessLaunch): boolean =>
+  permissions !== "approve-all" || workMode !== "standard";
+
 /** Decides by the run's modes, and asks a person about what they leave open. An approval holds for one action. */
 export async function isAllowed(
   { permissions = "approve-all", workMode = "standard" }: Pick<HarnessLaunch, "permissions" | "workMode">,
@@ -34,6 +38,10 @@ export async function isAllowed(
   // The tools of an assigned MCP server come through the same server as Bulldog's own, and are not in its catalog.
   const isOwn = tool !== undefined && Object.hasOwn(TOOLS, tool);
   if (kind === "read" || (isOwn && (permissions === "approve-paperclip" || READS.test(tool)))) return true;
+  return askLeave(sink, title);
+}
+
+export async function askLeave(sink: SessionSink, title: string): Promise<boolean> {
   const prompt = clip(sink.redact(title), 4000) || "An unnamed action";
   const answer = await sink.ask({ type: "permission", title: prompt, choices: CHOICES });
   return answer.type === "permission" && answer.choice === "allow";

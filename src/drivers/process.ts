@@ -1,8 +1,9 @@
 import { StringDecoder } from "node:string_decoder";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../host/abort.ts";
 import { exitError, launch, type Place, Tail } from "../host/launch.ts";
 import { MAX_LINE_BYTES, readLines } from "../host/lines.ts";
-import type { NativeSession, NativeSessionBackend, OpenSessionInput, SessionSink } from "../protocol/backend.ts";
+import type { SessionSink } from "../protocol/backend.ts";
 import { cutNesting } from "../protocol/canonical.ts";
 import { deferred } from "../protocol/deferred.ts";
 import { BulldogError } from "../protocol/errors.ts";
@@ -97,33 +98,13 @@ export async function whileOpening<T>(
   signal: AbortSignal,
   open: () => Promise<T>,
 ): Promise<T> {
-  const { promise: cut, reject } = deferred<never>();
-  const abort = (): void => reject(signal.reason);
-  signal.addEventListener("abort", abort);
-  if (signal.aborted) abort();
-  void harness.ended.then(reject);
+  // This comes ahead of what the exchange makes of the exit.
+  const exit = deferred<never>();
+  void harness.ended.then(exit.reject);
   try {
-    return await Promise.race([cut, open()]);
+    return await unlessAborted(signal, Promise.race([exit.promise, open()]));
   } catch (error) {
     await harness.close();
     throw error;
-  } finally {
-    signal.removeEventListener("abort", abort);
   }
-}
-
-interface StartedSession extends NativeSession {
-  harness: HarnessProcess;
-  open(input: OpenSessionInput): Promise<NativeSession>;
-}
-
-/** The backend of a session that starts its harness as it is made, and then opens a conversation with it. */
-export function processBackend(kind: string, start: (input: OpenSessionInput) => StartedSession): NativeSessionBackend {
-  return {
-    kind,
-    async openSession(input) {
-      const session = start(input);
-      return whileOpening(session.harness, input.signal, () => session.open(input));
-    },
-  };
 }

@@ -17,6 +17,18 @@ export interface Question {
   rules?: z.infer<typeof textRules>;
 }
 
+const words = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? undefined);
+
+/** Options as most harnesses give them. The answer names one by its label. */
+export const labelled = z.array(
+  z
+    .object({ label: z.string(), description: words.catch(undefined) })
+    .transform(({ label, description }) => ({ value: label, description })),
+);
+
 function toPrp(question: Question, at: number, fit: typeof clip): QuestionSet["questions"][number] {
   const { prompt, header, options = [], multiple, open, optional, rules } = question;
   const asked = {
@@ -59,10 +71,6 @@ export async function askQuestions(
   });
 }
 
-const words = z
-  .string()
-  .nullish()
-  .transform((text) => text ?? undefined);
 const titled = z.array(z.object({ const: z.string(), title: words, description: words })).nullish();
 const choices = z.object({ enum: z.array(z.string()).nullish(), oneOf: titled, anyOf: titled });
 const field = choices.extend({ type: z.string(), title: words, description: words, items: choices.nullish() }).loose();

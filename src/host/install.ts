@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** This file is either in a bundle or, under test, in the source. */
@@ -17,3 +17,10 @@ export function programPath(name: "cli" | "server" | "runner" | "remote" | "mcp-
 
 export const CLI_PATH: string = programPath("cli");
 export const PI_EXTENSION_PATH: string = join(PACKAGE_ROOT, "dist/pi-extension.js");
+
+/** The manifest of the npm package that a program belongs to, if it belongs to one. */
+export function packageAround(program: string): { version?: string; engines?: { node?: string } } | undefined {
+  const root = existsSync(program) && /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(dirname(realpathSync(program)))?.[0];
+  const manifest = root && join(root, "package.json");
+  return manifest && existsSync(manifest) ? JSON.parse(readFileSync(manifest, "utf8")) : undefined;
+}

@@ -1,7 +1,6 @@
 import { surveyAll } from "../drivers/home/survey.ts";
-import { packageAround } from "../drivers/package.ts";
 import type { Home } from "../host/home.ts";
-import { VERSION } from "../host/install.ts";
+import { packageAround, VERSION } from "../host/install.ts";
 import { chooseSandbox } from "../host/sandbox.ts";
 import type { HostFacts } from "../protocol/environments.ts";
 import { toFailure } from "../protocol/errors.ts";

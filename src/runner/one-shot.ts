@@ -1,5 +1,5 @@
+import { unlessAborted } from "../host/abort.ts";
 import { exitError, launch, type Place, Tail } from "../host/launch.ts";
-import { deferred } from "../protocol/deferred.ts";
 import type { EventWriter } from "./event-writer.ts";
 import type { SessionOutcome } from "./session.ts";
 
@@ -19,19 +19,18 @@ export async function runOneShot(
   // One stream keeps the order of the output, and a secret in one piece for the redactor.
   const child = launch(["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", ...command], place);
   const sandboxErrors = new Tail(4000, child.stderr);
-  const aborted = deferred();
-  signal.addEventListener("abort", () => aborted.resolve(), { once: true });
+  const wait = (work: unknown): Promise<unknown> => unlessAborted(signal, work).catch(() => {});
   child.stdin.end(`${prompt}\n`);
   const log = async (): Promise<void> => {
     for await (const text of child.stdout.setEncoding("utf8")) {
       events.emit({ eventType: "item.delta", itemId: "output", payload: { text } });
-      await Promise.race([events.backpressure(), aborted.promise]);
+      await wait(events.backpressure());
     }
   };
   const logged = log().catch(() => {});
-  await Promise.race([child.exited, aborted.promise]);
+  await wait(child.exited);
   await child.stop();
-  await Promise.race([logged, aborted.promise]);
+  await wait(logged);
   child.stdout.destroy();
   signal.throwIfAborted();
   const exit = await child.exited;

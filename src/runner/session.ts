@@ -1,5 +1,5 @@
-import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../host/abort.ts";
 import type {
   NativeSession,
   NativeSessionBackend,
@@ -221,9 +221,9 @@ export class Session {
 
   /** Resolves with nothing if the run is aborted first. */
   #unlessAborted<T>(work: Promise<T>): Promise<T | undefined> {
-    const over = new AbortController();
-    const aborted = this.#signal.aborted ? Promise.resolve() : once(this.#signal, "abort", { signal: over.signal });
-    return Promise.race([work, aborted.then(() => undefined)]).finally(() => over.abort());
+    return unlessAborted(this.#signal, work).catch((error) =>
+      this.#signal.aborted ? undefined : Promise.reject(error),
+    );
   }
 
   /** Waits for a turn, and ends one that is aborted, interrupted by a person, or goes on long after its report. */

@@ -1,7 +1,7 @@
 import { RequestError } from "@agentclientprotocol/sdk";
 import * as z from "zod";
-import { BulldogError, type Failure, toFailure } from "../../protocol/errors.ts";
-import { providerFailure } from "../failures.ts";
+import { type Failure, toFailure } from "../../protocol/errors.ts";
+import { providerFailure, toError } from "../failures.ts";
 import { maybe } from "./tool-calls.ts";
 
 /** ACP's codes for a missing login and a spent quota, as the HTTP statuses that they stand for. */
@@ -35,6 +35,6 @@ export function failAs(code: string, lead = ""): (cause: unknown) => never {
   return (cause) => {
     const failure = classify(cause);
     const keepsCode = failure.code === "provider_login" || failure.code === "provider_quota";
-    throw new BulldogError(keepsCode ? failure.code : code, lead + failure.message, { cause });
+    throw toError({ ...failure, code: keepsCode ? failure.code : code, message: lead + failure.message }, cause);
   };
 }

@@ -1,6 +1,6 @@
 // The requests that Cursor and Grok add to ACP. Each blocks its agent until it is answered.
 import * as z from "zod";
-import { askQuestions } from "../questions.ts";
+import { askQuestions, labelled } from "../questions.ts";
 import type { Asker } from "./requests.ts";
 import { maybe } from "./tool-calls.ts";
 import { planEntries } from "./updates.ts";
@@ -20,13 +20,7 @@ const cursorQuestions = z.object({
 const cursorPlan = z.object({ toolCallId: z.string(), plan: z.string(), todos: planEntries });
 
 const grokQuestions = z.object({
-  questions: z.array(
-    z.object({
-      question: z.string(),
-      options: z.array(z.object({ label: z.string(), description: maybe(z.string()) })),
-      multiSelect: maybe(z.boolean()),
-    }),
-  ),
+  questions: z.array(z.object({ question: z.string(), options: labelled, multiSelect: maybe(z.boolean()) })),
 });
 
 const grokPlan = z.object({ toolCallId: z.string(), planContent: maybe(z.string()) });
@@ -56,7 +50,7 @@ async function askGrokQuestions({ sink }: Asker, params: unknown): Promise<objec
   const asked = questions.map(({ question, options, multiSelect }) => ({
     prompt: question,
     multiple: multiSelect,
-    options: options.map(({ label, description }) => ({ value: label, description })),
+    options,
   }));
   const chosen = await askQuestions(sink, asked);
   if (!chosen) return { outcome: "cancelled" };

@@ -2,6 +2,7 @@
 import type { ClientContext, NewSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
 import { wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
+import { mustAsk } from "../permissions.ts";
 import { failAs } from "./errors.ts";
 import type { AcpProfile } from "./profiles.ts";
 
@@ -37,11 +38,10 @@ export async function selectMode(
   agent: ClientContext,
   { sessionId, modes }: Opened,
   profile: AcpProfile,
-  { workMode = "standard", permissions = "approve-all" }: HarnessLaunch,
+  launch: HarnessLaunch,
 ): Promise<void> {
-  const isOpen = workMode === "standard" && permissions === "approve-all";
-  const open = isOpen ? modes?.availableModes.find(({ id }) => id === profile.openMode) : undefined;
-  const modeId = open?.id ?? profile.modes?.[workMode];
+  const open = mustAsk(launch) ? undefined : modes?.availableModes.find(({ id }) => id === profile.openMode);
+  const modeId = open?.id ?? profile.modes?.[launch.workMode ?? "standard"];
   if (modeId === undefined || modeId === modes?.currentModeId) return;
   const refused = failAs("mode_unsupported", `The agent did not take the mode ${modeId}. `);
   await agent.request("session/set_mode", { sessionId, modeId }).catch(refused);

@@ -1,22 +1,14 @@
 import * as z from "zod";
 import { VERSION } from "../../host/install.ts";
-import type {
-  NativeSession,
-  NativeSessionBackend,
-  OpenSessionInput,
-  TurnOptions,
-  TurnOutcome,
-} from "../../protocol/backend.ts";
-import { deferred } from "../../protocol/deferred.ts";
-import { BulldogError, toFailure } from "../../protocol/errors.ts";
-import { Activity } from "../activity.ts";
-import { wrongModel } from "../failures.ts";
+import type { NativeSessionBackend, OpenSessionInput, TurnOptions, TurnOutcome } from "../../protocol/backend.ts";
+import { BulldogError } from "../../protocol/errors.ts";
+import { failResume, wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
-import { type HarnessProcess, processBackend, startHarness } from "../process.ts";
+import type { Message } from "../process.ts";
+import { StdioSession } from "../stdio-session.ts";
 import { codexConfig } from "./config.ts";
 import { Notifications } from "./notifications.ts";
 import { REQUESTS } from "./requests.ts";
-import { Rpc } from "./rpc.ts";
 
 const openedThread = z.object({
   thread: z.object({ id: z.string(), cliVersion: z.string().optional() }),
@@ -27,6 +19,7 @@ const startedTurn = z.object({ turn: z.object({ id: z.string() }) });
 const readThread = z.object({ thread: z.object({ status: z.object({ type: z.string() }) }) });
 
 const NO_REASONING = "none";
+const UNSUPPORTED = { code: -32601, message: "native_runtime_request_unsupported" };
 
 const asInput = (text: string): object[] => [{ type: "text", text, text_elements: [] }];
 
@@ -46,79 +39,75 @@ function threadSettings(launch: HarnessLaunch, server: string): object {
   };
 }
 
-class CodexSession implements NativeSession {
-  id = "";
-  model: string | null = null;
-  version = "unknown";
-  readonly canResume = true;
-  readonly harness: HarnessProcess;
-  readonly #launch: HarnessLaunch;
-  readonly #rpc: Rpc;
-  readonly #activity: Activity;
-  readonly #notifications: Notifications;
+/** The app-server speaks JSON-RPC, but for the `jsonrpc` field. */
+class CodexSession extends StdioSession {
+  readonly #notifications = new Notifications(this.activity, this.input.sink, (outcome) => this.endTurn(outcome));
   #effort: string | null = null;
-  #turn = deferred<TurnOutcome>();
   #turnId: Promise<string> | undefined;
 
-  constructor(launch: HarnessLaunch, { sink, tools }: OpenSessionInput) {
-    this.#launch = launch;
-    this.#activity = new Activity(sink, launch.place.cwd);
-    this.#notifications = new Notifications(this.#activity, sink, (outcome) => this.#turn.resolve(outcome));
-    const asker = { launch, sink, running: this.#notifications.running, server: tools.name };
-    this.#rpc = new Rpc((message) => this.harness.send(message), {
-      notification: (method, params) => this.#notifications.read(method, params),
-      request: (method, params) => REQUESTS.get(method)?.(asker, params) ?? void this.#activity.unsupported(method),
-    });
-    const { args, env } = codexConfig(launch, tools);
-    const command = [...launch.agent.command, "app-server", ...args];
-    const place = { ...launch.place, env: { ...launch.place.env, ...env } };
-    this.harness = startHarness(command, place, sink, (message) => this.#rpc.receive(message));
-    void this.harness.ended.then((error) => this.#rpc.fail(error));
+  constructor(launch: HarnessLaunch, input: OpenSessionInput) {
+    super(launch, input, codexConfig(launch, input.tools));
   }
 
-  async open({ resumeId, tools }: OpenSessionInput): Promise<this> {
-    await this.#rpc.request("initialize", {
+  protected receive({ id, method, params }: Message): void {
+    if (typeof method !== "string") return;
+    if (id === undefined) this.#notifications.read(method, params);
+    else
+      void this.#answer(method, params).then(
+        (result) => this.harness.send({ id, result }),
+        () => this.harness.send({ id, error: UNSUPPORTED }),
+      );
+  }
+
+  async #answer(method: string, params: unknown): Promise<object> {
+    const { sink, tools } = this.input;
+    const answer = REQUESTS.get(method);
+    if (answer)
+      return answer({ launch: this.launch, sink, running: this.#notifications.running, server: tools.name }, params);
+    this.activity.unsupported(method);
+    throw new Error(UNSUPPORTED.message);
+  }
+
+  async #call(method: string, params: object): Promise<unknown> {
+    const { result, error } = await this.request({ method, params });
+    if (error) throw new BulldogError("harness_error", `Codex answered: ${(error as Message).message}`);
+    return result;
+  }
+
+  protected async greet(): Promise<void> {
+    const { resumeId, tools } = this.input;
+    await this.#call("initialize", {
       clientInfo: { name: "bulldog", version: VERSION },
       capabilities: { experimentalApi: true },
     });
     this.harness.send({ method: "initialized" });
-    const settings = threadSettings(this.#launch, tools.name);
+    const settings = threadSettings(this.launch, tools.name);
     const opened = resumeId
-      ? this.#rpc.request("thread/resume", { ...settings, threadId: resumeId, excludeTurns: true }).catch((cause) => {
-          throw new BulldogError("resume_failed", toFailure(cause).message, { cause });
-        })
-      : this.#rpc.request("thread/start", settings);
+      ? this.#call("thread/resume", { ...settings, threadId: resumeId, excludeTurns: true }).catch(failResume)
+      : this.#call("thread/start", settings);
     const { thread, model, reasoningEffort = null } = openedThread.parse(await opened);
-    const wanted = this.#launch.agent.model ?? model;
+    const wanted = this.launch.agent.model ?? model;
     if (model !== wanted) throw wrongModel(wanted, model);
     Object.assign(this, { id: thread.id, model, version: thread.cliVersion || this.version });
     this.#notifications.threadId = thread.id;
     // A thread remembers the effort of its last turn, and switching reasoning off holds for one turn only.
     this.#effort = resumeId && reasoningEffort === NO_REASONING ? null : reasoningEffort;
-    return this;
   }
 
-  async runTurn(text: string, { reasoning }: TurnOptions = {}): Promise<TurnOutcome> {
-    const turn = deferred<TurnOutcome>();
-    const fail = (error: unknown): void =>
-      turn.resolve({ state: "failed", failure: toFailure(error, "harness_error") });
+  runTurn(text: string, { reasoning }: TurnOptions = {}): Promise<TurnOutcome> {
     const collaborationMode = {
-      mode: this.#launch.workMode === "plan" ? "plan" : "default",
+      mode: this.launch.workMode === "plan" ? "plan" : "default",
       settings: { model: this.model, reasoning_effort: reasoning ? NO_REASONING : this.#effort },
     };
-    this.#turn = turn;
-    this.#turnId = this.#rpc
-      .request("turn/start", { threadId: this.id, input: asInput(text), collaborationMode })
-      .then((answer) => startedTurn.parse(answer).turn.id);
-    this.#turnId.catch(fail);
-    void this.harness.ended.then(fail);
-    return turn.promise.finally(() => this.#activity.end());
+    const starting = this.#call("turn/start", { threadId: this.id, input: asInput(text), collaborationMode });
+    this.#turnId = starting.then((answer) => startedTurn.parse(answer).turn.id);
+    return this.follow(this.#turnId);
   }
 
   async steer(text: string): Promise<boolean> {
     try {
       const expectedTurnId = await this.#turnId;
-      await this.#rpc.request("turn/steer", { threadId: this.id, expectedTurnId, input: asInput(text) });
+      await this.#call("turn/steer", { threadId: this.id, expectedTurnId, input: asInput(text) });
       return true;
     } catch {
       return false;
@@ -126,22 +115,18 @@ class CodexSession implements NativeSession {
   }
 
   async probe(): Promise<boolean> {
-    const answer = await this.#rpc.request("thread/read", { threadId: this.id });
+    const answer = await this.#call("thread/read", { threadId: this.id });
     return readThread.parse(answer).thread.status.type === "active";
   }
 
   async interrupt(): Promise<void> {
-    await this.#rpc.request("turn/interrupt", { threadId: this.id, turnId: await this.#turnId });
+    await this.#call("turn/interrupt", { threadId: this.id, turnId: await this.#turnId });
     // An interrupt leaves a running command alive.
-    await this.#rpc.request("thread/backgroundTerminals/clean", { threadId: this.id });
-  }
-
-  close(): Promise<void> {
-    return this.harness.close();
+    await this.#call("thread/backgroundTerminals/clean", { threadId: this.id });
   }
 }
 
 /** Drives `codex app-server`. */
 export function createCodexBackend(launch: HarnessLaunch): NativeSessionBackend {
-  return processBackend("codex_app_server", (input) => new CodexSession(launch, input));
+  return { kind: "codex_app_server", openSession: async (input) => new CodexSession(launch, input).open() };
 }

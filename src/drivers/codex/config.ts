@@ -42,5 +42,5 @@ export function codexConfig(
     [`mcp_servers.${tools.name}.tool_timeout_sec`]: TOOL_TIMEOUT_SECONDS,
   };
   const args = Object.entries(settings).flatMap(([key, value]) => ["-c", `${key}=${JSON.stringify(value)}`]);
-  return { args, env: { BULLDOG_TOOL_TOKEN: tools.token } };
+  return { args: ["app-server", ...args], env: { BULLDOG_TOOL_TOKEN: tools.token } };
 }

@@ -1,9 +1,8 @@
 // Reads the app-server's notifications. Those that Bulldog does not know are passed over.
 import * as z from "zod";
 import type { SessionSink, TurnOutcome, UsageSample } from "../../protocol/backend.ts";
-import { toFailure } from "../../protocol/errors.ts";
 import type { Activity } from "../activity.ts";
-import { providerFailure, wrongModel } from "../failures.ts";
+import { failedTurn, providerFailure, wrongModel } from "../failures.ts";
 import { type Item, item, reportItem } from "./items.ts";
 
 const turn = z.object({
@@ -101,7 +100,7 @@ export class Notifications {
         break;
       }
       case "model/rerouted":
-        this.#endTurn({ state: "failed", failure: toFailure(wrongModel(params.fromModel, params.toModel)) });
+        this.#endTurn(failedTurn(wrongModel(params.fromModel, params.toModel)));
         break;
       case "error":
         activity.note(params.error.message);

@@ -3,13 +3,10 @@ import * as z from "zod";
 import type { SessionSink } from "../../protocol/backend.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import { type Action, isAllowed } from "../permissions.ts";
-import { askForm, askQuestions } from "../questions.ts";
+import { askForm, askQuestions, labelled } from "../questions.ts";
 import type { Item } from "./items.ts";
 
-const approval = z.object({
-  itemId: z.string(),
-  command: z.string().nullish(),
-});
+const approval = z.object({ itemId: z.string(), command: z.string().nullish() });
 
 const toolApproval = z.object({
   serverName: z.string(),
@@ -24,7 +21,7 @@ const userInput = z.object({
       header: z.string(),
       question: z.string(),
       isOther: z.boolean().optional(),
-      options: z.array(z.object({ label: z.string(), description: z.string() })).nullish(),
+      options: labelled.nullish(),
     }),
   ),
 });
@@ -69,7 +66,7 @@ async function askUser({ sink }: Asker, params: unknown): Promise<object> {
     header,
     prompt: question,
     open: isOther,
-    options: options?.map(({ label, description }) => ({ value: label, description })),
+    options: options ?? undefined,
   }));
   const given = await askQuestions(sink, asked);
   return { answers: Object.fromEntries(given?.map((answers, at) => [questions[at]?.id, { answers }]) ?? []) };

@@ -1,5 +1,5 @@
 // Where each harness keeps its state and its login, and how it is kept quiet. Data only.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Variables } from "../../protocol/issue.ts";
 
 export interface LoginProfile {
@@ -78,10 +78,8 @@ const HOMES: Record<string, HomeProfile> = {
       renews: ["accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"],
       markers: ["claudeAiOauth"],
       shares: ["claudeAiOauth"],
-      keychain({ CLAUDE_CONFIG_DIR: folder }) {
-        const hash = folder && createHash("sha256").update(folder.normalize()).digest("hex");
-        return `Claude Code-credentials${hash ? `-${hash.slice(0, 8)}` : ""}`;
-      },
+      keychain: ({ CLAUDE_CONFIG_DIR: folder }) =>
+        `Claude Code-credentials${folder ? `-${hash("sha256", folder.normalize()).slice(0, 8)}` : ""}`,
       args: ["--cli", "auth", "login"],
     },
   },

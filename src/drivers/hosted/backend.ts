@@ -3,15 +3,15 @@ import { hash } from "node:crypto";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import { unlessAborted } from "../../host/abort.ts";
 import { VERSION } from "../../host/install.ts";
 import type { NativeSession, OpenSessionInput, TurnOutcome } from "../../protocol/backend.ts";
 import { canonicalJson } from "../../protocol/canonical.ts";
-import { deferred } from "../../protocol/deferred.ts";
 import { BulldogError, type Failure, toFailure } from "../../protocol/errors.ts";
 import type { HostedProfile } from "../../protocol/issue.ts";
 import { Activity } from "../activity.ts";
 import { closingWith } from "../closing.ts";
-import { providerFailure } from "../failures.ts";
+import { providerFailure, toError } from "../failures.ts";
 import { type HostedRun, limitReached, type RemoteSession, type Service } from "./service.ts";
 
 /** The longest that a timer can wait. It is the run's own timeout that binds. */
@@ -22,8 +22,7 @@ function failureOf(service: Service, error: unknown): Failure {
 }
 
 function fail(service: Service, cause: unknown): never {
-  const { code, message, resetAt } = failureOf(service, cause);
-  throw Object.assign(new BulldogError(code, message, { cause }), { resetAt });
+  throw toError(failureOf(service, cause), cause);
 }
 
 export async function takeSnapshot(service: Service): Promise<Omit<HostedProfile, "settings">> {
@@ -89,11 +88,9 @@ function toNative(service: Service, frozen: HostedProfile, remote: RemoteSession
       turn = new AbortController();
       halting = undefined;
       const { signal } = turn;
-      const cut = deferred();
-      signal.addEventListener("abort", () => cut.resolve());
       try {
         if (!isFirst) await requireUnchanged(service, frozen);
-        await Promise.race([remote.turn(text, signal), cut.promise]);
+        await unlessAborted(signal, remote.turn(text, signal));
       } catch (error) {
         if (!signal.aborted) return { state: "failed", failure: failureOf(service, error) };
       } finally {
@@ -125,8 +122,6 @@ export async function openHosted(
 ): Promise<NativeSession> {
   const client = new Client({ name: "bulldog", version: VERSION });
   const requestInit = { headers: { authorization: `Bearer ${input.tools.token}` } };
-  const cut = deferred<never>();
-  input.signal.addEventListener("abort", () => cut.reject(input.signal.reason));
   const open = async (): Promise<NativeSession> => {
     await client.connect(new StreamableHTTPClientTransport(new URL(input.tools.url), { requestInit }));
     const [{ tools }] = await Promise.all([client.listTools(), requireUnchanged(service, frozen)]);
@@ -137,7 +132,7 @@ export async function openHosted(
     return toNative(service, frozen, remote, run);
   };
   return closingWith(
-    () => Promise.race([open(), cut.promise]),
+    () => unlessAborted(input.signal, open()),
     () => client.close(),
   );
 }

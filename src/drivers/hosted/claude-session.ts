@@ -5,6 +5,7 @@ import type Anthropic from "@anthropic-ai/sdk";
 import type * as Events from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { BulldogError } from "../../protocol/errors.ts";
 import { providerFailure } from "../failures.ts";
+import { askLeave } from "../permissions.ts";
 import { type HostedRun, limitReached, OWN_TOOL, type RemoteSession } from "./service.ts";
 
 type Event = Events.BetaManagedAgentsStreamSessionEvents;
@@ -21,10 +22,6 @@ const CAUSES: Record<string, string> = {
   model_rate_limited_error: "rate_limit",
   compaction_limit_reached_error: "contextWindowExceeded",
 };
-const CHOICES = [
-  { key: "allow", label: "Allow" },
-  { key: "deny", label: "Deny" },
-];
 
 /** For `catch`: swallows the errors that have one of these statuses. */
 export const unless =
@@ -226,9 +223,7 @@ export class ClaudeSession implements RemoteSession {
       if (use.isTaken || !(decision || awaited.includes(id)) || decision === "deny") continue;
       use.isTaken = true;
       if (decision === "ask" || (!decision && !isOurs)) {
-        const title = `${name} ${JSON.stringify(input)}`;
-        const answer = await this.#run.sink.ask({ type: "permission", title, choices: CHOICES });
-        const result = answer.type === "permission" && answer.choice === "allow" ? "allow" : "deny";
+        const result = (await askLeave(this.#run.sink, `${name} ${JSON.stringify(input)}`)) ? "allow" : "deny";
         await this.#send({ type: "user.tool_confirmation", tool_use_id: id, result }, signal);
         if (result === "deny") continue;
       }

@@ -1,5 +1,5 @@
 // The CloudFormation stack of an AgentCore harness. Nothing here reads past, changes or deletes a stack without the tag.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -72,7 +72,7 @@ export class OwnedStack {
       // An inference profile is a foundation model's id behind the name of a group of regions.
       FoundationModelId: model.replace(/^(global|us|us-gov|eu|apac|jp|au|ca)\./, ""),
     };
-    const digest = createHash("sha256").update(JSON.stringify(given)).update(TemplateBody).digest("hex");
+    const digest = hash("sha256", JSON.stringify(given) + TemplateBody);
     const old = await this.findSound();
     const plan = !old ? "create" : tagOf(old, DIGEST_TAG) === digest ? "keep" : "update";
     await this.#client.validateTemplate({ TemplateBody });

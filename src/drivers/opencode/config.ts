@@ -3,6 +3,7 @@ import type { ToolEndpoint } from "../../protocol/backend.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { Variables } from "../../protocol/issue.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
+import { mustAsk } from "../permissions.ts";
 import type { KeyProxy, Upstream } from "./key-proxy.ts";
 
 /** The model variant that a turn without reasoning names. */
@@ -67,18 +68,18 @@ function providerSettings({ providerID, modelID }: Model, proxy: KeyProxy | unde
 }
 
 export function environmentFor(
-  { agent, place, usesLogin, permissions = "approve-all", workMode = "standard" }: HarnessLaunch,
+  launch: HarnessLaunch,
   { name, url, token }: ToolEndpoint,
   model: Model | undefined,
   proxy: KeyProxy | undefined,
 ): Variables {
-  const asks = permissions !== "approve-all" || workMode !== "standard";
+  const { agent, place, usesLogin, permissions = "approve-all" } = launch;
   const headers = { Authorization: `Bearer ${token}` };
   const config = {
     ...(model && providerSettings(model, proxy)),
     share: "disabled",
     snapshot: false,
-    permission: { "*": asks ? "ask" : "allow", question: "allow", todowrite: "allow", plan_exit: "deny" },
+    permission: { "*": mustAsk(launch) ? "ask" : "allow", question: "allow", todowrite: "allow", plan_exit: "deny" },
     experimental: { continue_loop_on_deny: true },
     mcp: { [name]: { type: "remote", url, headers, oauth: false, timeout: TOOL_TIMEOUT_MS } },
   };

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { OpenSessionInput } from "../../protocol/backend.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import { type Action, isAllowed } from "../permissions.ts";
-import { askQuestions } from "../questions.ts";
+import { askQuestions, labelled } from "../questions.ts";
 import type { Api } from "./api.ts";
 
 const permission = z.object({
@@ -18,7 +18,7 @@ const questions = z.object({
     z.object({
       question: z.string(),
       header: z.string().optional(),
-      options: z.array(z.object({ label: z.string(), description: z.string().optional() })),
+      options: labelled,
       multiple: z.boolean().optional(),
       custom: z.boolean().default(true),
     }),
@@ -45,10 +45,9 @@ export function requestAnswerer(
     return api.call(`/permission/${request.id}/reply`, { reply });
   };
   const ask = async (request: z.infer<typeof questions>): Promise<unknown> => {
-    const asked = request.questions.map(({ question, options, custom, ...rest }) => ({
+    const asked = request.questions.map(({ question, custom, ...rest }) => ({
       ...rest,
       prompt: question,
-      options: options.map(({ label, description }) => ({ value: label, description })),
       open: custom,
     }));
     const answers = await askQuestions(sink, asked);

@@ -7,7 +7,7 @@ import type { NativeSession, OpenSessionInput, TurnOptions, TurnOutcome } from "
 import { deferred } from "../../protocol/deferred.ts";
 import { BulldogError, type Failure, toFailure } from "../../protocol/errors.ts";
 import { Activity } from "../activity.ts";
-import { providerFailure, retryTime, wrongModel } from "../failures.ts";
+import { failedTurn, failResume, providerFailure, retryTime, wrongModel } from "../failures.ts";
 import type { HarnessLaunch } from "../harnesses.ts";
 import type { HarnessProcess } from "../process.ts";
 import type { Api } from "./api.ts";
@@ -89,7 +89,7 @@ export class OpenCodeSession implements NativeSession {
     this.#input = input;
     this.#wanted = model;
     this.#activity = new Activity(input.sink, launch.place.cwd);
-    this.#transcript = new Transcript(this.#activity, input.sink, input.tools.name);
+    this.#transcript = new Transcript(this.#activity, input.tools.name);
     this.#answer = requestAnswerer(server.api, launch, input);
     void server.harness.ended.then(() => {
       this.#isOver = true;
@@ -102,9 +102,7 @@ export class OpenCodeSession implements NativeSession {
     void this.#listen(listening.resolve);
     // With a title, OpenCode does not ask the model for one.
     const opened = resumeId
-      ? this.#api.call(`/session/${encodeURIComponent(resumeId)}`).catch((cause) => {
-          throw new BulldogError("resume_failed", toFailure(cause).message, { cause });
-        })
+      ? this.#api.call(`/session/${encodeURIComponent(resumeId)}`).catch(failResume)
       : this.#api.call("/session", { title: "Bulldog" });
     const [session, health, mcp] = await Promise.all([
       opened,
@@ -177,7 +175,7 @@ export class OpenCodeSession implements NativeSession {
     const effective = `${info.providerID}/${info.modelID}`;
     if (!this.#wanted) this.model = effective;
     else if (effective !== `${this.#wanted.providerID}/${this.#wanted.modelID}`)
-      void this.#stop({ state: "failed", failure: toFailure(wrongModel(this.model ?? "", effective)) });
+      void this.#stop(failedTurn(wrongModel(this.model ?? "", effective)));
   }
 
   #readStatus(status: unknown): void {
@@ -226,10 +224,8 @@ export class OpenCodeSession implements NativeSession {
   }
 
   async runTurn(text: string, { reasoning }: TurnOptions = {}): Promise<TurnOutcome> {
-    if (reasoning && !this.#wanted) {
-      const failure = { code: "mode_unsupported", message: "OpenCode needs --model to switch reasoning off." };
-      return { state: "failed", failure };
-    }
+    if (reasoning && !this.#wanted)
+      return failedTurn(new BulldogError("mode_unsupported", "OpenCode needs --model to switch reasoning off."));
     const agent = (this.#launch.workMode ?? "standard") === "standard" ? undefined : "plan";
     const turn: Turn = { prompt: { model: this.#wanted, agent, variant: reasoning && NO_REASONING }, steers: [] };
     this.#turn = turn;

@@ -1,6 +1,5 @@
 // Turns OpenCode's messages into activity. The same part may arrive live and again from a poll, and counts once.
 import * as z from "zod";
-import type { SessionSink } from "../../protocol/backend.ts";
 import type { Activity, ToolCall } from "../activity.ts";
 
 const optionalText = z.string().optional().catch(undefined);
@@ -80,7 +79,6 @@ export class Transcript {
   /** How often the conversation was compacted since the model last answered. */
   fruitlessCompactions = 0;
   readonly #activity: Activity;
-  readonly #sink: SessionSink;
   readonly #toolPrefix: string;
   /** Earlier messages belong to earlier runs. */
   readonly since = Date.now();
@@ -90,9 +88,8 @@ export class Transcript {
   readonly #open = new Map<string, { type: string; sent: number; isWhole: boolean }>();
   readonly #done = new Set<string>();
 
-  constructor(activity: Activity, sink: SessionSink, toolServer: string) {
+  constructor(activity: Activity, toolServer: string) {
     this.#activity = activity;
-    this.#sink = sink;
     this.#toolPrefix = `${toolServer}_`;
   }
 
@@ -174,16 +171,6 @@ export class Transcript {
 
   #charge({ id, cost, tokens: { input, output, reasoning, cache } }: z.infer<typeof stepPart>): void {
     this.#finish(id);
-    this.#sink.usage({
-      scope: "delta",
-      inputTokens: input,
-      outputTokens: output + reasoning,
-      cacheReadTokens: cache.read,
-      cacheWriteTokens: cache.write,
-      requests: 1,
-      // A subscription, or a model with no known price, costs zero in OpenCode.
-      providerCostUsd: cost || undefined,
-      isUnpriced: !cost && input + output > 0,
-    });
+    this.#activity.charge(input, output + reasoning, cache, cost);
   }
 }

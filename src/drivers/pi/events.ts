@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { SessionSink, TurnOutcome } from "../../protocol/backend.ts";
+import type { TurnOutcome } from "../../protocol/backend.ts";
 import type { Activity, ToolCall } from "../activity.ts";
 import { providerFailure, retryTime } from "../failures.ts";
 
@@ -70,16 +70,14 @@ const textOf = (content: z.infer<typeof blocks>): string => content.map(({ text 
 /** Turns Pi's events into activity, usage and the end of a turn. */
 export class EventReader {
   readonly #activity: Activity;
-  readonly #sink: SessionSink;
   readonly #calls = new Map<string, Omit<ToolCall, "status">>();
   #replies = 0;
   #hasStreamed = false;
   #response: z.infer<typeof response> | undefined;
   #outcome: TurnOutcome = { state: "completed" };
 
-  constructor(activity: Activity, sink: SessionSink) {
+  constructor(activity: Activity) {
     this.#activity = activity;
-    this.#sink = sink;
   }
 
   /** Returns the outcome if this event ends the turn. */
@@ -151,16 +149,6 @@ export class EventReader {
   }
 
   #charge({ input, output, cacheRead, cacheWrite, cost }: z.infer<typeof usage>): void {
-    this.#sink.usage({
-      scope: "delta",
-      inputTokens: input,
-      outputTokens: output,
-      cacheReadTokens: cacheRead,
-      cacheWriteTokens: cacheWrite,
-      requests: 1,
-      // A model with no known price costs zero in Pi.
-      providerCostUsd: cost.total || undefined,
-      isUnpriced: !cost.total && input + output > 0,
-    });
+    this.#activity.charge(input, output, { read: cacheRead, write: cacheWrite }, cost.total);
   }
 }
