@@ -142,6 +142,7 @@ test.runIf(FULL)("gc keeps a checkout that cannot be saved, and a collected issu
   for (const issue of [broken, again]) await issue.wait();
   writeFileSync(join(world.checkout(broken.issueId), "../index"), "not an index");
   expect(await world.json(["gc", "--older-than", "0"])).toMatchObject({ checkouts: 1, kept: [{ key: broken.key }] });
+  expect(readFileSync(world.checkout(broken.issueId, "add.js"), "utf8")).toBe(FIXED);
   expect(await world.json(["retry", again.key])).toMatchObject({ code: 0, basis: "verified" });
   expect(readFileSync(world.checkout(again.issueId, "note.txt"), "utf8")).toBe("kept");
 });

@@ -109,9 +109,10 @@ test.runIf(FULL)(
       characters += textOf(page).length;
     expect(characters).toBe(200_000_000);
     expect(await loud.client().listIssues()).toHaveLength(100);
-    for (const name of ["server", "runner"]) {
+    // Each limit is less than 200 MB above what the process needs, so neither can keep the output.
+    for (const [name, limit] of Object.entries({ server: 400_000, runner: 300_000 })) {
       const kilobytes = Number(execFileSync("ps", ["-o", "rss=", "-p", daemon(world.home, name).pid]));
-      expect(kilobytes, name).toBeLessThan(400_000);
+      expect(kilobytes, name).toBeLessThan(limit);
     }
   },
   600_000,

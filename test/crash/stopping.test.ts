@@ -34,9 +34,16 @@ test.runIf(FULL)(
   async () => {
     const world = new World();
     const forever = [{ waitFor: "never" }];
-    const early = await detach(world, [forever]);
+    const early = await detach(
+      world,
+      [FIX, FIX],
+      [...CHECK, "--setup", `test -f ${world.root}/again || sleep 600`, "--sandbox", "off"],
+    );
+    await expect.poll(async () => (await early.view()).path.kind).toBe("running");
     await early.client().act(early.key, "cancel");
     expect(await early.wait()).toMatchObject({ code: 130 });
+    writeFileSync(join(world.root, "again"), "");
+    expect(await world.json(["retry", early.key])).toMatchObject({ code: 0, basis: "verified" });
 
     const slow = await detach(world, [forever, FIX], [...CHECK, "--timeout", "8s"]);
     expect(await slow.wait()).toMatchObject({ code: 1 });
@@ -54,8 +61,12 @@ test.runIf(FULL)(
   "what an agent's background job does after the turn reaches neither the checks nor the branch",
   async () => {
     const world = new World();
-    const late = { run: "(while [ ! -f late.go ]; do sleep 0.05; done; echo broken > add.js) >/dev/null 2>&1 &" };
-    const issue = await detach(world, [[late, ...FIX]], [...CHECK, "--sandbox", "off"]);
+    const [go, edited] = ["go", "edited"].map((name) => join(world.root, name));
+    const job = `until [ -f ${go} ]; do sleep 0.05; done; echo broken > add.js; touch ${edited}`;
+    // Once it has passed, the check lets the job go, and gives it time to show that it still lives.
+    const check = `${CHECK[1]} && touch ${go} && sleep 1 && ${CHECK[1]} && test ! -f ${edited}`;
+    const late = { run: `(${job}) >/dev/null 2>&1 &` };
+    const issue = await detach(world, [[late, ...FIX]], ["--check", check, "--sandbox", "off"]);
     expect(await issue.wait()).toMatchObject({ basis: "verified" });
     expect(leftovers(world)).toEqual([]);
     expect(`${world.git("show", `bulldog/${issue.key}:add.js`)}\n`).toBe(FIXED);

@@ -17,7 +17,9 @@ const KEY = `ghp_${"aB3dE6".repeat(6)}`;
 async function seededWorld() {
   const world = new World();
   const first = { SIGNING_SECRET: "forbidden-server", GRANTED: "forbidden-stale", OPENAI_API_KEY: "forbidden-old-key" };
-  await world.bulldog(["status"], { env: first });
+  // Unlike those, these two get past the CLI: the server keeps both, and its runner the second.
+  const kept = { OTEL_CANARY: "forbidden-telemetry", XDG_CONFIG_HOME: join(world.root, "forbidden-config") };
+  await world.bulldog(["status"], { env: { ...first, ...kept } });
   writeFiles(world.env.HOME, { ".ssh/id_ed25519": "forbidden-ssh", ".aws/credentials": "forbidden-aws" });
   world.write({ ".env": "forbidden-dotenv" });
   Object.assign(world.env, { GRANTED, PLAIN: "plain-value", AWS_SECRET_ACCESS_KEY: "forbidden-shell" });

@@ -45,10 +45,11 @@ describe.each(ENGINES)("runaway wakes on %s", (engine) => {
     expect(await desk.db.selectFrom("issues").select("id").execute()).toEqual([{ id }]);
   });
 
-  it("stops an agent whose turns end well and claim nothing, however long it is left", async () => {
+  it("stops an agent whose turns end well, comment and claim nothing, however long it is left", async () => {
     const desk = await Desk.open(engine);
     const id = await desk.issue();
-    expect(await playOut(desk, async () => completionOf(null))).toBeLessThanOrEqual(3);
+    const comment = ({ tool }, n) => tool("report_progress", { body: `@${id} ${n}` }).then(() => completionOf(null));
+    expect(await playOut(desk, comment)).toBe(1);
     expect(await desk.db.selectFrom("issues").select(["id", "status"]).execute()).toEqual([
       { id, status: "in_review" },
     ]);
