@@ -73,7 +73,9 @@ function reasonToLeaveOut(root: string, state: string, path: string): string | u
   if (state !== "??") return undefined;
   if (path.endsWith("/")) return "a repository of its own";
   if (looksLikeCredential(path)) return "looks like a credential";
-  return lstatSync(join(root, path)).size > MAX_UNTRACKED_BYTES ? "over 10 MB" : undefined;
+  // It may have gone since, as an editor's swap file does.
+  const size = lstatSync(join(root, path), { throwIfNoEntry: false })?.size ?? 0;
+  return size > MAX_UNTRACKED_BYTES ? "over 10 MB" : undefined;
 }
 
 /** Copies each checked-out submodule of a commit. With `unsaved`, returns those that differ from it. */

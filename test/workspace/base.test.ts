@@ -1,6 +1,9 @@
-import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import which from "which";
+import { captureBase } from "../../src/workspace/base.ts";
+import { findRepository } from "../../src/workspace/repository.ts";
 import { SANDBOX } from "../support/suites.ts";
 import { BROKEN, CHECK, FINISH, FIX, FIXED, PROJECT, promptsOf, TEST, World, writeFiles } from "../support/world.ts";
 
@@ -44,6 +47,18 @@ describe("the base", () => {
     });
     expect(issue).toMatchObject({ code: 0, basis: "verified" });
     expect(world.git("show", `${issue.branch}:app/log.txt`).split("\n")).toHaveLength(1);
+  });
+
+  it("does without an untracked file that goes while it is taken, as an editor's swap file does", async () => {
+    const world = new World();
+    const git = `${which.sync("git")} "$@" || exit; case "$*" in *porcelain*) rm add.js.swp;; esac`;
+    writeFileSync(join(world.root, "git"), `#!/bin/sh\n${git}\n`, { mode: 0o755 });
+    world.write({ "add.js.swp": "" });
+    vi.stubEnv("PATH", `${world.root}:${world.env.PATH}`);
+    onTestFinished(vi.unstubAllEnvs);
+    const head = world.git("rev-parse", "HEAD");
+    const base = await captureBase(join(world.root, "store"), await findRepository(world.repo), head, true);
+    expect(base.commit).toBe(head);
   });
 
   it("lets a run start in an empty folder", async () => {

@@ -4,7 +4,7 @@ import type { Plan, ToolExecution } from "../../protocol/prp/activity.ts";
 import type { StoredEvent } from "../../protocol/prp/event.ts";
 import { SessionReducer } from "../../protocol/reducer.ts";
 import { headline } from "../../protocol/text.ts";
-import { PHASES } from "../../protocol/wording.ts";
+import { PHASES, spaced } from "../../protocol/wording.ts";
 import { type Colors, inert } from "../output.ts";
 import { describeReceipt, excerpt, outcomeOf } from "./receipts.ts";
 
@@ -90,9 +90,7 @@ export class Transcript {
       case "item.completed":
         return this.#item(payload);
       case "run.result.proposed":
-        return [
-          `  The agent reported ${line(payload.reportedWorkDisposition).replace("_", " ")}: "${line(payload.summary)}"`,
-        ];
+        return [`  The agent reported ${spaced(line(payload.reportedWorkDisposition))}: "${line(payload.summary)}"`];
       case "harness.diagnostic":
       case "runner.diagnostic":
         return [dim(`  ${line(payload.message)}`)];

@@ -93,7 +93,7 @@ function claim({ verdict, finalization, spec }: IssueView): string[] {
   // In a read-only mode the summary is the result.
   const said = spec.mode === "standard" ? clip(summary, 1000) : summary;
   return [
-    `The agent reported ${reportedWorkDisposition.replace("_", " ")}: "${said}"`,
+    `The agent reported ${spaced(reportedWorkDisposition)}: "${said}"`,
     ...verification
       .slice(0, 10)
       .map(

@@ -3,7 +3,8 @@ import { addAgentOptions } from "./agent.ts";
 import { collect, declare, define } from "./define.ts";
 
 const agents = () => import("../commands/agents.ts");
-const spend = () => import("../commands/spend.ts");
+const settings = () => import("../commands/settings.ts");
+const usage = () => import("../commands/usage.ts");
 
 function addProfileOptions(command: Command): void {
   addAgentOptions(command)
@@ -39,14 +40,14 @@ function addAgents(program: Command): void {
 
 export function addSpend(program: Command): void {
   addAgents(program);
-  define(program, spend, "usage", "show tokens, cost and time by day and agent", "--days 30").option(
+  define(program, usage, "usage", "show tokens, cost and time by day and agent", "--days 30").option(
     "--days <n>",
     "how far back to look",
     "7",
   );
   define(
     program,
-    spend,
+    settings,
     "settings [get|set|reset] [key] [value]",
     "show the settings, or change one",
     "set concurrency 2",

@@ -1,11 +1,7 @@
-import prettyMs from "pretty-ms";
-import * as z from "zod";
 import { BulldogError } from "../../protocol/errors.ts";
 import { SETTINGS, type Setting, type SettingKey, type Settings } from "../../protocol/settings.ts";
-import { amount, formatCost } from "../../protocol/units.ts";
 import { connect } from "../connect.ts";
-import { parseFlags } from "../flags.ts";
-import { type CommonOptions, colorsFor, print, printTable, table } from "../output.ts";
+import { type CommonOptions, colorsFor, print, table } from "../output.ts";
 
 const KEYS = Object.keys(SETTINGS) as SettingKey[];
 
@@ -34,24 +30,4 @@ export async function settings(
   const client = await connect();
   const values = await (verb === "get" ? client.getSettings() : client.changeSettings({ [key]: value ?? null }));
   print(options, { [key]: values[key] }, show(values, key));
-}
-
-export async function usage(options: CommonOptions & { days: string }): Promise<void> {
-  const days = await (await connect()).getUsage(parseFlags(z.object({ days: amount }), options));
-  const rows = days.map(({ day, agent, mode, runs, tokens, costUsd, unpricedRuns, timeMs }) => [
-    day,
-    agent,
-    mode === "legacy" ? "one-shot" : mode,
-    String(runs),
-    tokens.toLocaleString("en-US"),
-    costUsd === null ? "unknown" : `${unpricedRuns > 0 ? "at least " : ""}${formatCost(costUsd)}`,
-    prettyMs(timeMs),
-  ]);
-  printTable(
-    options,
-    days,
-    ["DAY (UTC)", "AGENT", "MODE", "RUNS", "TOKENS", "COST", "TIME"],
-    rows,
-    "No runs in that time.",
-  );
 }
