@@ -14,8 +14,6 @@ export class Changes extends EventEmitter<{
   work: [];
   /** This server, and no other replica, has closed a run. */
   ended: [runId: string, issueId: string];
-  /** Moving work on failed. The cause may be a row that cannot be read. */
-  fault: [error: unknown];
   stopping: [];
   /** This replica is going, and the others carry on. */
   leaving: [];

@@ -17,7 +17,7 @@ import { whileClaimed } from "./fleet/claims.ts";
 import { chooseBase } from "./issues/bases.ts";
 import { endRace } from "./issues/races.ts";
 import { expireInteraction } from "./people/answers.ts";
-import { deliverWebhooks } from "./webhooks.ts";
+import { deliverWebhooks } from "./people/webhooks.ts";
 
 const PAUSE_AFTER_ERROR_MS = 1000;
 /** A delivery that is due later than this keeps no server up. The next one sends it. */
@@ -34,10 +34,12 @@ function unblock(context: Context, issueId: string): Promise<void> {
 /** Finds in the store whatever is due and sets it going, so a pass after a crash is like any other. */
 export class Reconciler {
   readonly #context: Context;
+  readonly #onFault: ((error: unknown) => void) | undefined;
   readonly #tasks = new Map<string, Promise<void>>();
 
-  constructor(context: Context) {
+  constructor(context: Context, onFault?: (error: unknown) => void) {
     this.#context = context;
+    this.#onFault = onFault;
   }
 
   /** Returns true while there is something that the server must stay up for. */
@@ -79,7 +81,7 @@ export class Reconciler {
     const forget = (): void => void this.#tasks.delete(name);
     const fail = (error: unknown): void => {
       log(`${name} failed`, error, about);
-      this.#context.changes.emit("fault", error);
+      this.#onFault?.(error);
       setTimeout(forget, PAUSE_AFTER_ERROR_MS).unref();
     };
     this.#tasks.set(name, whileClaimed(this.#context, name, task).then(forget, fail));

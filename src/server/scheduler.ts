@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { LocalEnvironment } from "../environments/local.ts";
 import { log } from "../host/log.ts";
 import { startNextRun } from "../store/dispatch/dispatch.ts";
 import { noteDelays } from "../store/dispatch/queue.ts";
+import { isDataFault } from "../store/faults.ts";
 import { awaitsRelease } from "../store/runs/commands.ts";
 import { countWork } from "../store/runs/runs.ts";
+import { parkUnreadable } from "../store/unreadable.ts";
 import type { Context } from "./context.ts";
 import type { RunnerHub } from "./fleet/runner-hub.ts";
 import type { Tickets } from "./fleet/tickets.ts";
@@ -12,6 +15,7 @@ import { brief } from "./runs/brief.ts";
 import { Warden } from "./runs/warden.ts";
 
 const SWEEP_MS = 250;
+const ISOLATE_PAUSE_MS = 500;
 
 export interface Fleet {
   hub: RunnerHub;
@@ -33,11 +37,12 @@ export class Scheduler {
   #isPassing = false;
   #isDue = false;
   #isStopped = false;
+  #isIsolating = false;
 
   constructor(context: Context, fleet: Fleet) {
     this.#context = context;
     this.#fleet = fleet;
-    this.#reconciler = new Reconciler(context);
+    this.#reconciler = new Reconciler(context, (error) => this.#isolate(error));
     this.#warden = new Warden(context.db);
     const poke = (): void => void this.#run();
     context.changes.on("work", poke);
@@ -64,7 +69,18 @@ export class Scheduler {
 
   #fault(error: unknown): void {
     log("Work could not be moved on", error);
-    this.#context.changes.emit("fault", error);
+    void this.#isolate(error);
+  }
+
+  /** After a fault that a damaged row could explain, looks for the issue that has one. */
+  async #isolate(error: unknown): Promise<void> {
+    if (this.#isIsolating || !isDataFault(error)) return;
+    const { db, changes } = this.#context;
+    this.#isIsolating = true;
+    const parked = await parkUnreadable(db).catch((cause) => log("Damaged issues could not be set aside", cause));
+    for (const issueId of parked ?? []) changes.state(issueId);
+    await sleep(ISOLATE_PAUSE_MS, undefined, { ref: false });
+    this.#isIsolating = false;
   }
 
   async #pass(): Promise<void> {

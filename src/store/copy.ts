@@ -4,7 +4,7 @@ import { BulldogError } from "../protocol/errors.ts";
 import type { SqliteConnection } from "../protocol/sqlite.ts";
 import { nameSome } from "../protocol/text.ts";
 import { ensureAgent } from "./company/agents.ts";
-import { findCompany } from "./company/tokens.ts";
+import { ensureCompany } from "./company/companies.ts";
 import { revokeLease } from "./fleet/runners.ts";
 import type { Db, Row } from "./tables.ts";
 
@@ -53,12 +53,7 @@ async function copyCompanies(source: SqliteConnection, tx: Db, defaultAs: string
   for (const company of source.prepare("SELECT * FROM companies").all([]) as Row<"companies">[]) {
     const name = company.name === "default" ? defaultAs : company.name;
     const renamed = name === company.name ? company : { ...company, name, id: crypto.randomUUID() };
-    await tx
-      .insertInto("companies")
-      .values(renamed)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-    ids.set(company.id, (await findCompany(tx, name)).id);
+    ids.set(company.id, await ensureCompany(tx, renamed));
   }
   return ids;
 }

@@ -1,10 +1,8 @@
-import { lockRun } from "./rows.ts";
+import { ENDED, lockRun } from "./rows.ts";
 import { appendControlEvents } from "./runs/allocator.ts";
 import { type Db, now, type Row } from "./tables.ts";
 
 const RUNS_PER_PAGE = 200;
-
-const ENDED = ["done", "cancelled"] as const;
 
 /** The issue, if it is done or cancelled and has not changed since `before`. */
 export function findEndedIssue(db: Db, id: string, before: string): Promise<Row<"issues"> | undefined> {

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { BulldogError } from "../protocol/errors.ts";
+import type { IssueSpec } from "../protocol/issue.ts";
 import { bindingMismatch } from "../protocol/port-rules.ts";
 import type { Owned } from "./schema/issues.ts";
 import { type Db, escapeId, now, type Row } from "./tables.ts";
@@ -34,8 +35,13 @@ export async function lockCompany(tx: Db, companyId: string): Promise<void> {
   await tx.updateTable("companies").set({ created_at: sql`created_at` }).where("id", "=", companyId).execute();
 }
 
+export const ENDED = ["done", "cancelled"] as const;
+
+/** Any row that belongs to an issue. */
+export type Owner = Omit<Owned, "created_at">;
+
 /** The columns that tie a new row to the issue of an existing one. */
-export function ownedBy(row: { company_id: string; issue_id: string }): Owned {
+export function ownedBy(row: Owner): Owned {
   return { company_id: row.company_id, issue_id: row.issue_id, created_at: now() };
 }
 
@@ -61,6 +67,11 @@ export function inTransaction<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<
 export async function latestRunId(db: Db, issueId: string): Promise<string | undefined> {
   const runs = db.selectFrom("runs").select("id").where("issue_id", "=", issueId);
   return (await runs.orderBy("number", "desc").limit(1).executeTakeFirst())?.id;
+}
+
+export async function loadIssue(db: Db, id: string): Promise<Row<"issues"> & { spec: IssueSpec }> {
+  const issue = await db.selectFrom("issues").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
+  return { ...issue, spec: JSON.parse(issue.spec_json) };
 }
 
 export async function hasIssue(db: Db, companyId: string, id: string): Promise<boolean> {

@@ -1,7 +1,7 @@
 // These walk the route table, so a new route is either covered or fails here.
 import { describe, expect, test } from "vitest";
 import { ROUTES } from "../../src/server/api/app.ts";
-import { createCompany } from "../../src/store/company/tokens.ts";
+import { createCompany } from "../../src/store/company/companies.ts";
 import { COMMIT, ENGINES, sampleSpec } from "../support/databases.ts";
 import { Desk } from "../support/desk.ts";
 import { startReceiver } from "../support/receiver.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { createApp } from "../../src/server/api/app.ts";
-import { createCompany } from "../../src/store/company/tokens.ts";
+import { createCompany } from "../../src/store/company/companies.ts";
 import { addWorkProduct } from "../../src/store/issues/work-products.ts";
 import { ownedBy } from "../../src/store/rows.ts";
 import { ENGINES } from "../support/databases.ts";

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
+import { callWebhook } from "../../src/server/people/webhooks.ts";
 import { Reconciler } from "../../src/server/reconciler.ts";
-import { callWebhook } from "../../src/server/webhooks.ts";
-import { createCompany, createToken } from "../../src/store/company/tokens.ts";
+import { createCompany } from "../../src/store/company/companies.ts";
+import { createToken } from "../../src/store/company/tokens.ts";
 import { noteDelays } from "../../src/store/dispatch/queue.ts";
 import { parkIssuesAt } from "../../src/store/fleet/environments.ts";
 import { ENGINES } from "../support/databases.ts";

@@ -10,7 +10,7 @@ import { usageByDay } from "../../src/store/dispatch/usage.ts";
 import { listRunners } from "../../src/store/fleet/runners.ts";
 import { openInteraction } from "../../src/store/people/interactions.ts";
 import { ownedBy } from "../../src/store/rows.ts";
-import { recentRuns } from "../../src/store/runs/live-runs.ts";
+import { recentRuns } from "../../src/store/runs/runs.ts";
 import { ENGINES } from "../support/databases.ts";
 import { agentOn, EXITED_ZERO, Office } from "./support.ts";
 

@@ -15,6 +15,14 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(existsSync(join(desk.home.root, "variables"))).toBe(false);
   });
 
+  test("requests that race with one idempotency key all get the one issue", async () => {
+    const desk = await Desk.open(engine);
+    const post = () => desk.api("/issues", { spec: sampleSpec(), variables: {}, idempotencyKey: "once" });
+    const answers = await Promise.all([post(), post(), post()]);
+    expect(answers.map(({ http }) => http).sort()).toEqual([200, 200, 201]);
+    expect(new Set(answers.map(({ id }) => id)).size).toBe(1);
+  });
+
   test("gc deletes a transfer that was abandoned, and no other", async () => {
     const desk = await Desk.open(engine);
     const { db, companyId } = desk;

@@ -11,9 +11,9 @@ import { Changes } from "../../src/server/context.ts";
 import { answerInteraction } from "../../src/server/people/answers.ts";
 import { Reconciler } from "../../src/server/reconciler.ts";
 import { ingest } from "../../src/server/runs/ingest.ts";
+import { ensureDefaultCompany } from "../../src/store/company/companies.ts";
 import { startNextRun } from "../../src/store/dispatch/dispatch.ts";
 import { grantLease } from "../../src/store/fleet/runners.ts";
-import { ensureDefaultCompany } from "../../src/store/issues/issues.ts";
 import { identityOf } from "../../src/store/runs/runs.ts";
 import { COMMIT, emptyDatabase, sampleSpec } from "./databases.ts";
 
@@ -142,7 +142,7 @@ export class Desk {
 
   /** Starts the next run that is due, if any. Its `update` is what the agent is told besides the task. */
   async start() {
-    const run = await startNextRun(this.db, { runnerIds: ["runner"], concurrency: 100, brief: ({ task }) => task });
+    const run = await startNextRun(this.db, { runnerIds: ["runner"], brief: ({ task }) => task });
     if (!run) return undefined;
     await this.call(run, "openRun", { identity: identityOf(run), backendKind: "test", sourceInstanceId: "source" });
     return { ...run, update: JSON.parse(run.message_json) };

@@ -6,9 +6,9 @@ import { onTestFinished, vi } from "vitest";
 import { BulldogClient } from "../../src/client/index.ts";
 import { endTree } from "../../src/host/processes.ts";
 import { StandingHome } from "../../src/runner/standing.ts";
-import { createCompany, createToken } from "../../src/store/company/tokens.ts";
+import { createCompany, ensureDefaultCompany } from "../../src/store/company/companies.ts";
+import { createToken } from "../../src/store/company/tokens.ts";
 import { openDatabase } from "../../src/store/database.ts";
-import { ensureDefaultCompany } from "../../src/store/issues/issues.ts";
 import { emptyPostgres } from "./databases.ts";
 import { World } from "./world.ts";
 

@@ -14,18 +14,18 @@ type Keeper = Pick<AccessClient, "createCompany" | "listCompanies" | "createToke
 async function ask<T>(command: Command, work: (keeper: Keeper) => Promise<T>): Promise<T> {
   const url = command.opts<Options>().databaseUrl;
   if (!url || (isRemote() && command.getOptionValueSource("databaseUrl") === "env")) return work(await connect());
-  const [{ openTeamDatabase }, { ensureDefaultCompany }, store] = await Promise.all([
+  const [{ openTeamDatabase }, companies, store] = await Promise.all([
     import("../../store/database.ts"),
-    import("../../store/issues/issues.ts"),
+    import("../../store/company/companies.ts"),
     import("../../store/company/tokens.ts"),
   ]);
   const db = await openTeamDatabase(url);
-  const idOf = async (company = "default"): Promise<string> => (await store.findCompany(db, company)).id;
+  const idOf = async (company = "default"): Promise<string> => (await companies.findCompany(db, company)).id;
   try {
-    await ensureDefaultCompany(db);
+    await companies.ensureDefaultCompany(db);
     return await work({
-      createCompany: (name) => store.createCompany(db, name),
-      listCompanies: () => store.listCompanies(db),
+      createCompany: (name) => companies.createCompany(db, name),
+      listCompanies: () => companies.listCompanies(db),
       createToken: async (token) => store.createToken(db, await idOf(token.company), token),
       listTokens: async (company) => store.listTokens(db, await idOf(company)),
       revokeToken: async (name, company) => store.revokeToken(db, await idOf(company), name),

@@ -1,13 +1,7 @@
 import { inCompany, newCompany, newToken } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import {
-  createCompany,
-  createToken,
-  findCompany,
-  listCompanies,
-  listTokens,
-  revokeToken,
-} from "../../store/company/tokens.ts";
+import { createCompany, findCompany, listCompanies } from "../../store/company/companies.ts";
+import { createToken, listTokens, revokeToken } from "../../store/company/tokens.ts";
 import { type Call, type Route, route } from "./route.ts";
 
 async function companyOf({ db, caller, input }: Call<{ company?: string }>): Promise<string> {

@@ -11,6 +11,7 @@ import {
   listEnvironments,
   removeEnvironment,
 } from "../../store/fleet/environments.ts";
+import { listRunners } from "../../store/fleet/runners.ts";
 import { fromJson } from "../../store/tables.ts";
 import { PROBING } from "../fleet/supervisor.ts";
 import { admitPlace, defineEnvironment, requireEnvironment } from "../issues/places.ts";
@@ -47,6 +48,12 @@ async function probe(call: Call<ProbeRequest>): Promise<EnvironmentView> {
 }
 
 export const environmentRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/runners",
+    summary: "The runners that hold a lease, with their labels, state and load",
+    handle: ({ db, companyId }) => listRunners(db, companyId),
+  }),
   route({
     method: "get",
     path: "/environments",

@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import type { Home } from "../../host/home.ts";
 import { CLI_PATH } from "../../host/install.ts";
 import type { Launched, LaunchRequest, Shell } from "../../protocol/console.ts";
@@ -20,7 +21,7 @@ export interface Errand {
 }
 
 /** Resolves with the command's JSON and its lines of progress, and rejects with its own error message. */
-export function runCli<T>(
+export async function runCli<T>(
   { home, shell }: Errand,
   [command = "", ...args]: string[],
   input = "",
@@ -32,16 +33,15 @@ export function runCli<T>(
     maxBuffer: 64 * 1024 * 1024,
   };
   const line = [CLI_PATH, command, "--json", ...args];
-  return new Promise((resolve, reject) => {
-    const child = execFile(process.execPath, line, options, (cause, stdout, stderr) => {
-      const lines = stderr.split("\n").filter(Boolean);
-      // A scenario that ends otherwise than expected fails, and still has its outcome to show.
-      if (!cause || stdout.includes('"asExpected":false')) return resolve([JSON.parse(stdout), lines]);
-      const message = lines.at(-1)?.replace(/^bulldog: /, "") ?? `bulldog ${command} ended with no answer.`;
-      reject(new BulldogError("bad_request", message, { cause }));
-    });
-    child.stdin?.on("error", () => {}).end(input);
-  });
+  const running = promisify(execFile)(process.execPath, line, options);
+  running.child.stdin?.on("error", () => {}).end(input);
+  const ended: { stdout: string; stderr: string } = await running.catch((error) => error);
+  const lines = ended.stderr.split("\n").filter(Boolean);
+  // A scenario that ends otherwise than expected fails, and still has its outcome to show.
+  if (!(ended instanceof Error) || ended.stdout.includes('"asExpected":false'))
+    return [JSON.parse(ended.stdout), lines];
+  const message = lines.at(-1)?.replace(/^bulldog: /, "") ?? `bulldog ${command} ended with no answer.`;
+  throw new BulldogError("bad_request", message, { cause: ended });
 }
 
 let chatRepository: Promise<string> | undefined;

@@ -3,8 +3,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { deferred } from "../../protocol/deferred.ts";
 import type { IssueRow } from "../../protocol/views.ts";
-import { listIssues, loadIssueView } from "../../store/issues/views.ts";
-import { findIssue, hasIssue } from "../../store/rows.ts";
+import { listIssues } from "../../store/issues/views.ts";
+import { findIssue } from "../../store/rows.ts";
 import { MAX_EVENT_PAGE, mayGoOn, readEventsUpTo } from "../../store/runs/events.ts";
 import { listRuns } from "../../store/runs/runs.ts";
 import { type Call, queryNumber, type Route, route } from "./route.ts";
@@ -34,9 +34,8 @@ async function followIssues({ db, changes, companyId }: Call<unknown>, feed: Fee
       woken = deferred();
       for (const id of [...changed]) {
         changed.delete(id);
-        if (!(await hasIssue(db, companyId, id))) continue;
-        const { spec: _, summary: _s, runs: _r, verdict: _v, ...row } = await loadIssueView(db, companyId, id);
-        await send([row]);
+        const rows = await listIssues(db, companyId, id);
+        if (rows.length > 0) await send(rows);
       }
       await woken.promise;
     }

@@ -48,8 +48,12 @@ export const issueRoutes: Route[] = [
     async handle(call) {
       const { db, companyId, input, http } = call;
       const id = input.idempotencyKey && issueIdFor(companyId, input.idempotencyKey);
-      if (id && (await hasIssue(db, companyId, id))) return loadIssueView(db, companyId, id);
-      return http.json(await loadIssueView(db, companyId, await open(call, [{ ...input, id }])), 201);
+      try {
+        return http.json(await loadIssueView(db, companyId, await open(call, [{ ...input, id }])), 201);
+      } catch (error) {
+        if (id && (await hasIssue(db, companyId, id))) return loadIssueView(db, companyId, id);
+        throw error;
+      }
     },
   }),
   route({

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
 import { toRunView } from "../../store/issues/views.ts";
 import { type EventLine, readEvents } from "../../store/runs/events.ts";
-import { findRun } from "../../store/runs/runs.ts";
+import { findRun, recentRuns } from "../../store/runs/runs.ts";
 import type { Row } from "../../store/tables.ts";
 import { queryNumber, type Route, route } from "./route.ts";
 
@@ -32,6 +32,18 @@ function paperclipRow(run: Row<"runs">, { seq, event_json }: EventLine): object 
 }
 
 export const runRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/heartbeat-runs",
+    summary: "The latest runs, newest first, 1,000 at most",
+    input: z.object({ limit: queryNumber(50) }),
+    handle: async ({ db, companyId, input }) =>
+      (await recentRuns(db, companyId, Math.min(input.limit, 1000))).map((run) => ({
+        ...toRunView(run),
+        issueKey: run.key,
+        agent: run.label,
+      })),
+  }),
   route({
     method: "get",
     path: "/heartbeat-runs/:id",

@@ -6,11 +6,8 @@ import { readSettings, writeSettings } from "../../store/company/settings.ts";
 import { Gate } from "../../store/dispatch/gate.ts";
 import { noteDelays } from "../../store/dispatch/queue.ts";
 import { usageByDay } from "../../store/dispatch/usage.ts";
-import { listRunners } from "../../store/fleet/runners.ts";
-import { toRunView } from "../../store/issues/views.ts";
-import { recentRuns } from "../../store/runs/live-runs.ts";
 import type { Context } from "../context.ts";
-import { queryNumber, type Route, route } from "./route.ts";
+import { type Route, route } from "./route.ts";
 import { screenAgent } from "./screen.ts";
 
 /** Answers only once the reasons why issues wait have caught up with a change to the limits. */
@@ -96,23 +93,5 @@ export const spendRoutes: Route[] = [
     summary: "Tokens, cost and time by UTC day, agent and mode",
     input: z.object({ days: z.coerce.number().int().min(1).max(3660).default(30) }),
     handle: ({ db, companyId, input }) => usageByDay(db, companyId, input.days),
-  }),
-  route({
-    method: "get",
-    path: "/runners",
-    summary: "The runners that hold a lease, with their labels, state and load",
-    handle: ({ db, companyId }) => listRunners(db, companyId),
-  }),
-  route({
-    method: "get",
-    path: "/heartbeat-runs",
-    summary: "The latest runs, newest first, 1,000 at most",
-    input: z.object({ limit: queryNumber(50) }),
-    handle: async ({ db, companyId, input }) =>
-      (await recentRuns(db, companyId, Math.min(input.limit, 1000))).map((run) => ({
-        ...toRunView(run),
-        issueKey: run.key,
-        agent: run.label,
-      })),
   }),
 ];

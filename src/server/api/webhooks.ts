@@ -10,7 +10,7 @@ import {
   toWebhookView,
 } from "../../store/people/webhooks.ts";
 import { now } from "../../store/tables.ts";
-import { callWebhook, newSigningSecret } from "../webhooks.ts";
+import { callWebhook, newSigningSecret } from "../people/webhooks.ts";
 import { type Route, route } from "./route.ts";
 
 export const webhookRoutes: Route[] = [

@@ -6,6 +6,7 @@ import { asksTheSame, buildContract } from "../../authority/contract.ts";
 import { type Assessment, type Facts, isTerminal, type Trigger } from "../../protocol/authority.ts";
 import { canonicalJson } from "../../protocol/canonical.ts";
 import type { Contract } from "../../protocol/contract.ts";
+import { BulldogError } from "../../protocol/errors.ts";
 import {
   applyDecision,
   latestDecision,
@@ -107,7 +108,15 @@ export async function isWaiting({ db, issue }: Held): Promise<boolean> {
   return !(await queuedWake(db, issue.id));
 }
 
+export async function hasResult({ db, run }: Held): Promise<boolean> {
+  return Boolean(run && (await findFinalization(db, run.id)));
+}
+
 /** True while the run's processes may still be at work. */
-export async function isLive({ db, run }: Held): Promise<boolean> {
-  return run?.status === "running" && !(await findFinalization(db, run.id));
+export async function isLive(held: Held): Promise<boolean> {
+  return held.run?.status === "running" && !(await hasResult(held));
+}
+
+export function refuse({ key, status }: Row<"issues">, advice: string): never {
+  throw new BulldogError("wrong_state", `Issue ${key} is ${status.replace("_", " ")}. ${advice}`);
 }

@@ -1,8 +1,7 @@
 // Stores the server's own version of each request in a report, and routes it.
 import { canonicalize, expiryOf, familyOf, type Resolvers, routeRequest, UNUSED } from "../../authority/attention.ts";
 import { attentionHints, type CanonicalRequest, type Routing } from "../../protocol/attention.ts";
-import type { Facts } from "../../protocol/authority.ts";
-import { isTerminal } from "../../protocol/authority.ts";
+import { type Facts, isTerminal } from "../../protocol/authority.ts";
 import { canonicalJson, digest } from "../../protocol/canonical.ts";
 import type { IssueSpec } from "../../protocol/issue.ts";
 import {

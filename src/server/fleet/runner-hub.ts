@@ -14,12 +14,12 @@ import { admit, isStillAdmitted } from "./admission.ts";
 import { Connection } from "./connection.ts";
 import { Tickets } from "./tickets.ts";
 
-const isLocal = ({ company_id }: Runner): boolean => company_id === null;
+const isLocalRunner = ({ company_id }: Runner): boolean => company_id === null;
 
 /** What a runner's hello puts in its row. Only a standing runner chooses its labels and capacity. */
 function describe(runner: Runner, hello: Hello): Partial<Runner> {
   const { name = runner.id, version, facts = {}, labels = [], capacity = null, isDraining } = hello;
-  const isMismatched = version !== VERSION && !isLocal(runner);
+  const isMismatched = version !== VERSION && !isLocalRunner(runner);
   return {
     profile_json: JSON.stringify({ name, version, facts, serverVersion: VERSION } satisfies Profile),
     state: isMismatched ? "mismatched" : isDraining ? "draining" : "ready",
@@ -43,7 +43,7 @@ export class RunnerHub {
   }
 
   get #local(): Connection | undefined {
-    return [...this.#connections.values()].find(({ runner }) => isLocal(runner));
+    return [...this.#connections.values()].find(({ runner }) => isLocalRunner(runner));
   }
 
   /** Whether the local runner is connected. */
@@ -105,7 +105,7 @@ export class RunnerHub {
 
   /** As `renew`, without the local runner, whose idle server should not have to write. */
   renewRemote(): Promise<void> {
-    return this.renew([...this.#connections.values()].filter(({ runner }) => !isLocal(runner)));
+    return this.renew([...this.#connections.values()].filter(({ runner }) => !isLocalRunner(runner)));
   }
 
   /** Fences the local runner. It suspends its runs and exits, and a new one takes them up. */
@@ -157,21 +157,21 @@ export class RunnerHub {
     const row = describe(runner, hello);
     if (connection.version) return;
     if (!(await openLink(db, runner.lease_sha256, { ...row, link_id: connection.id }))) return connection.close();
-    (isLocal(runner) ? this.#local : this.#connections.get(runner.id))?.close();
+    (isLocalRunner(runner) ? this.#local : this.#connections.get(runner.id))?.close();
     const open = await unfinishedRuns(db);
     for (const run of open) {
       if (!connection.isOpen) return;
       const isOwn = run.runner_id === runner.id;
       const isToStart = run.state === "pending" && row.state !== "mismatched";
       // A server has one local runner, so a new one succeeds any other.
-      if (isOwn ? isToStart || hello.runIds.includes(run.id) : !(isLocal(runner) && run.runner_company === null))
+      if (isOwn ? isToStart || hello.runIds.includes(run.id) : !(isLocalRunner(runner) && run.runner_company === null))
         continue;
       if (!isOwn) await revokeLease(db, run.runner_id);
       const binding = { runId: run.id, runnerId: null };
       await failRun(this.#context, binding, "runner_lost", "The runner has no record of this run.");
     }
     if (!connection.isOpen) return;
-    if (!isLocal(runner)) connection.overRuns = hello.runIds.filter((id) => !open.some((run) => run.id === id));
+    if (!isLocalRunner(runner)) connection.overRuns = hello.runIds.filter((id) => !open.some((run) => run.id === id));
     Object.assign(connection, { version: hello.version, isDraining: row.state !== "ready" });
     this.#connections.set(runner.id, connection);
     connection.send({ type: "welcome", version: VERSION });

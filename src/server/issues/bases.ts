@@ -1,5 +1,6 @@
 import { log } from "../../host/log.ts";
-import { listContributions, loadIssue, settleBase } from "../../store/issues/lineage.ts";
+import { listContributions, settleBase } from "../../store/issues/lineage.ts";
+import { loadIssue } from "../../store/rows.ts";
 import { Git } from "../../workspace/git.ts";
 import { joinWork } from "../../workspace/join.ts";
 import type { Context } from "../context.ts";

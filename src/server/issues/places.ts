@@ -3,8 +3,8 @@ import { loadKind } from "../../environments/kinds.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import { describeInvalid } from "../../protocol/invalid.ts";
 import { isLaunched, LOCAL } from "../../protocol/place.ts";
+import { ensureDefaultCompany } from "../../store/company/companies.ts";
 import { addEnvironment, type EnvironmentRow, findEnvironment } from "../../store/fleet/environments.ts";
-import { ensureDefaultCompany } from "../../store/issues/issues.ts";
 import type { Context } from "../context.ts";
 
 /** Returns false if the name is taken. */

@@ -10,7 +10,6 @@ import type { IssueStatus } from "../../protocol/issue.ts";
 import { isLaunched } from "../../protocol/place.ts";
 import type { IssueView } from "../../protocol/views.ts";
 import { closeRequests } from "../../store/decisions/attention.ts";
-import { findFinalization } from "../../store/decisions/finalizations.ts";
 import { liftDelay } from "../../store/dispatch/queue.ts";
 import { logActivity } from "../../store/issues/activity.ts";
 import { addContract, latestContract } from "../../store/issues/contracts.ts";
@@ -22,14 +21,10 @@ import { findIssue, ownerOf } from "../../store/rows.ts";
 import { isPending, queueCommand } from "../../store/runs/commands.ts";
 import { markCancelling } from "../../store/runs/live-runs.ts";
 import type { Context } from "../context.ts";
-import { arbitrate, type Held, intervene, isLive, isWaiting } from "../decisions/arbitrate.ts";
+import { arbitrate, type Held, hasResult, intervene, isLive, isWaiting, refuse } from "../decisions/arbitrate.ts";
 import { admitPlace } from "../issues/places.ts";
 import { refreshVariables } from "./answers.ts";
-import { judge, refuse } from "./review.ts";
-
-async function hasResult({ db, run }: Held): Promise<boolean> {
-  return Boolean(run && (await findFinalization(db, run.id)));
-}
+import { judge } from "./review.ts";
 
 /** The issue shows the cancel only once the run's processes are gone and its work is saved. */
 async function stopRun({ db, run }: Held, scope: "run" | "issue"): Promise<void> {

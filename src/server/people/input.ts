@@ -15,16 +15,15 @@ import { latestContract } from "../../store/issues/contracts.ts";
 import { livePaths } from "../../store/issues/live-paths.ts";
 import { listDocuments } from "../../store/issues/notes.ts";
 import { loadIssueView } from "../../store/issues/views.ts";
-import { markRead } from "../../store/issues/waits.ts";
+import { markAnswerRead } from "../../store/issues/waits.ts";
 import { addMessage, listMessages } from "../../store/people/inbox.ts";
 import { findInteraction, toInteractionView } from "../../store/people/interactions.ts";
 import { findIssue } from "../../store/rows.ts";
 import { awaitsRunner, queueCommand } from "../../store/runs/commands.ts";
 import type { Context } from "../context.ts";
-import { arbitrate, type Held, intervene, isLive, isWaiting } from "../decisions/arbitrate.ts";
+import { arbitrate, type Held, intervene, isLive, isWaiting, refuse } from "../decisions/arbitrate.ts";
 import { answerInteraction, isAnswerable, refreshVariables, settle } from "./answers.ts";
 import { checkAnswers } from "./check-answers.ts";
-import { refuse } from "./review.ts";
 
 /** How long a receipt waits for the runner to say what became of a message. */
 const RECEIPT_WAIT_MS = 5000;
@@ -136,7 +135,7 @@ export async function answer(
     if (!isAnswerable(row) || !wakesAgent(answered) || !(await isLive(held))) return undefined;
     await settle(held, row, given);
     // From here the inbox carries the answer, so no wake is to tell it again.
-    await markRead(held.db, row.id, "inbox");
+    await markAnswerRead(held.db, row.id, "inbox");
     refreshVariables(held, variables);
     return post(held, describeAnswer(answered), { requestId: payloadOf(asked).requestId, answers });
   });

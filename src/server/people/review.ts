@@ -4,9 +4,7 @@ import { assess } from "../../authority/assess.ts";
 import type { ActionRequest } from "../../protocol/actions.ts";
 import type { Answer } from "../../protocol/attention.ts";
 import { BOARD } from "../../protocol/contract.ts";
-import { BulldogError } from "../../protocol/errors.ts";
 import { closeRequests } from "../../store/decisions/attention.ts";
-import { findFinalization } from "../../store/decisions/finalizations.ts";
 import { openWaits } from "../../store/issues/waits.ts";
 import { judgeWorkProduct } from "../../store/issues/work-products.ts";
 import {
@@ -17,14 +15,10 @@ import {
 } from "../../store/people/interactions.ts";
 import { ownerOf } from "../../store/rows.ts";
 import type { Row } from "../../store/tables.ts";
-import { arbitrate, factsFor, type Held, isWaiting } from "../decisions/arbitrate.ts";
+import { arbitrate, factsFor, type Held, hasResult, isWaiting, refuse } from "../decisions/arbitrate.ts";
 import { isAnswerable, requireAddressee, settle } from "./answers.ts";
 
 const REASSESS = { kind: "board_user", action: "reassess" } as const;
-
-export function refuse({ key, status }: Row<"issues">, advice: string): never {
-  throw new BulldogError("wrong_state", `Issue ${key} is ${status.replace("_", " ")}. ${advice}`);
-}
 
 /** Work that no finished run stands behind, such as a one-shot's, is closed or sent back on the person's word. */
 async function review(held: Held, owner: string, answer: Answer): Promise<void> {
@@ -47,7 +41,7 @@ export async function judge(
   action: "approve" | "reject",
   { id, by, message }: ActionRequest,
 ): Promise<void> {
-  const { db, issue, run } = held;
+  const { db, issue } = held;
   const answer: Answer = { outcome: action === "approve" ? "accepted" : "rejected", by, text: message };
   const asked = await listInteractions(db, issue.id);
   const approvals = asked.filter(({ kind }) => kind === "approval");
@@ -55,7 +49,7 @@ export async function judge(
   if (named && !isAnswerable(named)) refuse(issue, "That approval is no longer open.");
   if (id !== undefined && !named) {
     await judgeWorkProduct(db, ownerOf(issue), id, action === "approve" ? "approved" : "changes_requested");
-    const isCited = run && (await findFinalization(db, run.id)) && (await factsFor(held, REASSESS)).run?.result;
+    const isCited = (await hasResult(held)) && (await factsFor(held, REASSESS)).run?.result;
     if (isCited && JSON.stringify(isCited).includes(id) && (await isWaiting(held))) await arbitrate(held, REASSESS);
     return;
   }

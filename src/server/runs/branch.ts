@@ -7,7 +7,7 @@ import { commitId } from "../../protocol/proof.ts";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
 import { branchOf } from "../../protocol/views.ts";
 import type { Completion, Finalization, WorkspaceOutcome } from "../../store/decisions/finalizations.ts";
-import { loadIssue } from "../../store/issues/lineage.ts";
+import { loadIssue } from "../../store/rows.ts";
 import { publishBranch } from "../../workspace/deliver.ts";
 import { holds } from "../../workspace/parcel.ts";
 import type { Context } from "../context.ts";

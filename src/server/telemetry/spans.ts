@@ -18,14 +18,12 @@ import { receipt } from "../../protocol/proof.ts";
 import type { ToolExecution } from "../../protocol/prp/activity.ts";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
 import { MAX_EVENT_PAGE, readEvents } from "../../store/runs/events.ts";
-import { endedRun } from "../../store/runs/live-runs.ts";
-import { countWork } from "../../store/runs/runs.ts";
+import { countWork, endedRun, type NamedRun } from "../../store/runs/runs.ts";
 import { type Db, fromJson } from "../../store/tables.ts";
 
 const SECONDS = [0.01, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200];
 
 type Instruments = Record<"run" | "tool" | "check", Histogram> & Record<"tokens" | "cost", Counter>;
-type Run = NonNullable<Awaited<ReturnType<typeof endedRun>>>;
 
 export function createInstruments(db: Db, meter: Meter): Instruments {
   const duration = (name: string): Histogram =>
@@ -60,7 +58,7 @@ class RunSpans {
   readonly #toolStarts = new Map<string, number>();
   #phase: Span | undefined;
 
-  constructor(tracer: Tracer, instruments: Instruments, run: Run) {
+  constructor(tracer: Tracer, instruments: Instruments, run: NamedRun) {
     this.#tracer = tracer;
     this.#instruments = instruments;
     this.#agentName = run.label;
@@ -117,7 +115,7 @@ class RunSpans {
   }
 }
 
-function finishRun({ root, model }: RunSpans, run: Run, instruments: Instruments): void {
+function finishRun({ root, model }: RunSpans, run: NamedRun, instruments: Instruments): void {
   const agent = {
     "gen_ai.agent.name": run.label,
     ...(model && { "gen_ai.request.model": model }),

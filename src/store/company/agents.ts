@@ -2,6 +2,7 @@ import type { AgentProfile, AgentView } from "../../protocol/agents.ts";
 import { canonicalJson, digest } from "../../protocol/canonical.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { AgentSpec } from "../../protocol/issue.ts";
+import { ENDED } from "../rows.ts";
 import { type Db, escapeId, now, type Row } from "../tables.ts";
 
 function toView({ agent_id, profile_json, state }: Row<"saved_agents">): AgentView {
@@ -82,7 +83,7 @@ export async function removeAgent(db: Db, companyId: string, name: string): Prom
     .selectFrom("issues")
     .select("key")
     .where("agent_id", "=", agent.id)
-    .where("status", "not in", ["done", "cancelled"])
+    .where("status", "not in", ENDED)
     .executeTakeFirst();
   if (open)
     throw new BulldogError("wrong_state", `${agent.name} still has issue ${open.key} open. Finish or cancel it first.`);

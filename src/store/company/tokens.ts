@@ -1,39 +1,20 @@
-// Companies and their tokens. A secret is 256 random bits, so a plain digest is all that it needs.
+// A company's tokens. A secret is 256 random bits, so a plain digest is all that it needs.
 import { hash, randomBytes } from "node:crypto";
-import type { CompanyView, NewToken, TokenView } from "../../protocol/access.ts";
+import type { NewToken, TokenView } from "../../protocol/access.ts";
 import { BulldogError } from "../../protocol/errors.ts";
-import { type Db, escapeId, now } from "../tables.ts";
+import { type Db, now } from "../tables.ts";
 
-const COMPANY = ["id", "name", "created_at as createdAt"] as const;
-const TOKEN = [...COMPANY, "company_id as companyId", "scope", "revoked_at as revokedAt"] as const;
+const TOKEN = [
+  "id",
+  "name",
+  "created_at as createdAt",
+  "company_id as companyId",
+  "scope",
+  "revoked_at as revokedAt",
+] as const;
 
 export const newSecret = (): string => randomBytes(32).toString("base64url");
 export const hashSecret = (secret: string): string => hash("sha256", secret);
-
-export function listCompanies(db: Db): Promise<CompanyView[]> {
-  return db.selectFrom("companies").select(COMPANY).orderBy("created_at").execute();
-}
-
-export async function findCompany(db: Db, name: string): Promise<CompanyView> {
-  const company = await db
-    .selectFrom("companies")
-    .select(COMPANY)
-    .where("name", "=", escapeId(name))
-    .executeTakeFirst();
-  if (company) return company;
-  throw new BulldogError("not_found", `There is no company "${name}". List them with \`bulldog company list\`.`);
-}
-
-export async function createCompany(db: Db, name: string): Promise<CompanyView> {
-  const company = await db
-    .insertInto("companies")
-    .values({ id: crypto.randomUUID(), name, created_at: now() })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning(COMPANY)
-    .executeTakeFirst();
-  if (company) return company;
-  throw new BulldogError("wrong_state", `There is already a company "${name}". Choose another name.`);
-}
 
 /** This is the only time that the secret, `token`, can be had. */
 export async function createToken(

@@ -6,7 +6,7 @@ import type { PrpEvent } from "../../protocol/prp/event.ts";
 import { budgetLeft } from "../dispatch/budget.ts";
 import { listBlockers, wasRead } from "../issues/dependencies.ts";
 import { listWorkProducts } from "../issues/work-products.ts";
-import { countUnread } from "../people/inbox.ts";
+import { listMessages } from "../people/inbox.ts";
 import { toInteractionView } from "../people/interactions.ts";
 import { listRuns } from "../runs/runs.ts";
 import { type Db, fromJson, type Row } from "../tables.ts";
@@ -114,6 +114,6 @@ export async function loadFacts(tx: Db, issue: Row<"issues">, { isNative, ...sta
     blockers: await listBlockers(tx, issue.id),
     workProducts: await listWorkProducts(tx, issue.id),
     citedEvents: await citedEvents(tx, run),
-    unreadInput: (await countUnread(tx, issue.id)) > 0,
+    unreadInput: (await listMessages(tx, issue.id, "queued")).length > 0,
   };
 }

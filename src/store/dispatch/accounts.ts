@@ -2,6 +2,7 @@
 import type { Failure } from "../../protocol/errors.ts";
 import { type Delay, RETRY } from "../../protocol/spend.ts";
 import { clip } from "../../protocol/text.ts";
+import { listRuns } from "../runs/runs.ts";
 import { type Db, fromJson, fromNow, now, type Row } from "../tables.ts";
 
 const MAX_BACKOFF_MS = 3_600_000;
@@ -10,10 +11,8 @@ const MAX_PARK_MS = 8 * 86_400_000;
 
 /** A reset that is unknown, or already past, is guessed, and the guess doubles while it keeps proving wrong. */
 async function resetOf(tx: Db, run: Row<"runs">, { resetAt = "" }: Failure): Promise<string> {
-  const ended = tx.selectFrom("runs").select("failure_json").where("issue_id", "=", run.issue_id);
-  const codes = (await ended.where("id", "<>", run.id).orderBy("number").execute()).map(
-    ({ failure_json }) => fromJson<Failure>(failure_json)?.code,
-  );
+  const others = (await listRuns(tx, run.issue_id)).filter(({ id }) => id !== run.id);
+  const codes = others.map(({ failure_json }) => fromJson<Failure>(failure_json)?.code);
   const misses = codes.length - 1 - codes.findLastIndex((code) => code !== "provider_quota");
   const given = Date.parse(resetAt) - Date.now();
   const backoff = Math.min(MAX_BACKOFF_MS, (Number.isNaN(given) ? 60_000 : 1000) * 2 ** misses);

@@ -4,6 +4,7 @@ import type { Failure } from "../../protocol/errors.ts";
 import type { IssueSpec, Limits } from "../../protocol/issue.ts";
 import { billableTokens } from "../../protocol/prp/usage.ts";
 import { overspent, type Spend, UNPRICED } from "../../protocol/spend.ts";
+import { loadIssue } from "../rows.ts";
 import type { Db, Row } from "../tables.ts";
 import { addUp } from "./usage.ts";
 
@@ -66,10 +67,8 @@ export interface Allowance {
  */
 export async function allowanceOf(db: Db, issue: Row<"issues">, isFresh = false): Promise<Allowance> {
   const topId = issue.budget_issue_id ?? issue.id;
-  const limitsOf = ({ spec_json }: { spec_json: string }): Limits => (JSON.parse(spec_json) as IssueSpec).limits;
-  const top = db.selectFrom("issues").select("spec_json").where("id", "=", topId);
-  const limits = limitsOf(issue);
-  const topLimits = issue.budget_issue_id ? limitsOf(await top.executeTakeFirstOrThrow()) : limits;
+  const { limits }: IssueSpec = JSON.parse(issue.spec_json);
+  const topLimits = issue.budget_issue_id ? (await loadIssue(db, topId)).spec.limits : limits;
   const tree = isFresh
     ? []
     : await db

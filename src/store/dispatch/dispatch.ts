@@ -24,9 +24,7 @@ const MODE_RESOLVER_VERSION = "mode-resolver-v1";
 const TAKEOVER =
   "Another agent began this task and ran out of quota. Its files are in your checkout. Go on from there.";
 
-export interface Dispatch extends Viewpoint {
-  /** Takes the place of the companies' own setting. */
-  concurrency?: number;
+interface Dispatch extends Viewpoint {
   brief(spec: IssueSpec): ModelEnvelope["brief"];
   /** Hears of an issue that turned out to have nothing left to spend. */
   onSpent?(issueId: string): void;
@@ -51,7 +49,7 @@ async function admit(tx: Db, seen: Row<"wakes">, dispatch: Offer): Promise<Row<"
   await lockCompany(tx, seen.company_id);
   const issue = await lockIssue(tx, seen.issue_id);
   const wake = await tx.selectFrom("wakes").selectAll().where("id", "=", seen.id).executeTakeFirstOrThrow();
-  const verdict = (await Gate.read(tx, issue.company_id, dispatch.concurrency)).judge(issue);
+  const verdict = (await Gate.read(tx, issue.company_id)).judge(issue);
   if (wake.state !== "queued" || wake.not_before > now() || issue.checkout_run_id || !("mode" in verdict))
     return undefined;
   // The runner's row is held too, so a run cannot slip in behind a drain or a fence.

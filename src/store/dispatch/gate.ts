@@ -86,14 +86,14 @@ export class Gate {
     this.#parked = parked;
   }
 
-  static async read(db: Db, companyId: string, concurrency?: number): Promise<Gate> {
+  static async read(db: Db, companyId: string): Promise<Gate> {
     const [settings, today] = [await readSettings(db, companyId), await activityToday(db, companyId)];
     const load = (rows: typeof today): Pick<Scope, "used" | "running"> => ({
       used: addUp(rows),
       running: rows.reduce((total, { running }) => total + running, 0),
     });
-    const { paused, dailyTokens, dailyCost, dailyTime } = settings;
-    const limits = { dailyTokens, dailyCost, dailyTime, concurrency: concurrency ?? settings.concurrency };
+    const { paused, dailyTokens, dailyCost, dailyTime, concurrency } = settings;
+    const limits = { dailyTokens, dailyCost, dailyTime, concurrency };
     const scopes = new Map<string | null, Scope>([[null, { agent: null, paused, limits, ...load(today) }]]);
     for (const { id, name, paused, limits } of await listAgents(db, companyId))
       scopes.set(id, { agent: name, paused, limits, ...load(today.filter(({ agent_id }) => agent_id === id)) });

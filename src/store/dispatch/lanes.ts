@@ -2,6 +2,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { type AgentSpec, type IssueSpec, ONE_SHOT_HARNESS } from "../../protocol/issue.ts";
 import type { RuntimeMode } from "../../protocol/spend.ts";
 import { ensureAgent } from "../company/agents.ts";
+import { hasIssue, loadIssue } from "../rows.ts";
 import { type Db, escapeId, type Row } from "../tables.ts";
 
 /** An agent that may run an issue. Issues with the same list of these wait, or go, together. */
@@ -27,14 +28,9 @@ export function modesOf(spec: IssueSpec, agent: AgentSpec = spec.agent): Runtime
 export const agentsOf = ({ agent, fallback }: IssueSpec): AgentSpec[] => [agent, ...fallback];
 
 async function budgetIssueOf(tx: Db, companyId: string, parentId: string): Promise<string> {
-  const parent = await tx
-    .selectFrom("issues")
-    .select(["id", "budget_issue_id"])
-    .where("company_id", "=", companyId)
-    .where("id", "=", escapeId(parentId))
-    .executeTakeFirst();
-  if (!parent) throw new BulldogError("not_found", `There is no issue "${parentId}" to be the parent.`);
-  return parent.budget_issue_id ?? parent.id;
+  if (!(await hasIssue(tx, companyId, escapeId(parentId))))
+    throw new BulldogError("not_found", `There is no issue "${parentId}" to be the parent.`);
+  return (await loadIssue(tx, parentId)).budget_issue_id ?? parentId;
 }
 
 /** The columns of a new issue that say who runs it and whose limits it spends. */

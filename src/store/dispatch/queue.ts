@@ -31,12 +31,12 @@ const wakesIn = (db: Db, { company_id, since: _, ...alike }: Queue) =>
   dueWakes(db).where((is) => is.and({ ...alike, "issues.company_id": company_id }));
 
 /** Issues with the same agents, place and runner get the same verdict, so it is sought once for each such queue. */
-async function judgeQueues(db: Db, concurrency?: number): Promise<{ queue: Queue; verdict: Admission | Delay }[]> {
+async function judgeQueues(db: Db): Promise<{ queue: Queue; verdict: Admission | Delay }[]> {
   const since = sql<string>`min(not_before)`;
   const queues = await dueWakes(db).select(QUEUE).select(since.as("since")).groupBy(QUEUE).orderBy(since).execute();
   const gates = new Map<string, Gate>();
   for (const { company_id } of queues)
-    if (!gates.has(company_id)) gates.set(company_id, await Gate.read(db, company_id, concurrency));
+    if (!gates.has(company_id)) gates.set(company_id, await Gate.read(db, company_id));
   return queues.map((queue) => ({ queue, verdict: (gates.get(queue.company_id) as Gate).judge(queue) }));
 }
 
@@ -46,9 +46,9 @@ async function judgeQueues(db: Db, concurrency?: number): Promise<{ queue: Queue
  */
 export async function nextWake(
   db: Db,
-  dispatch: Viewpoint & { concurrency?: number },
+  dispatch: Viewpoint,
 ): Promise<{ wake: Row<"wakes">; runnerId: string } | undefined> {
-  const open = (await judgeQueues(db, dispatch.concurrency)).filter(({ verdict }) => "mode" in verdict);
+  const open = (await judgeQueues(db)).filter(({ verdict }) => "mode" in verdict);
   if (open.length === 0) return undefined;
   const roster = await Roster.read(db, dispatch);
   const offers = open.flatMap(({ queue }) => {

@@ -3,7 +3,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import { type Delay, RETRY } from "../../protocol/spend.ts";
 import { delayColumns } from "../dispatch/queue.ts";
 import { notifyDelay } from "../people/notices.ts";
-import { inTransaction } from "../rows.ts";
+import { ENDED, inTransaction } from "../rows.ts";
 import { type Db, escapeId, type Row } from "../tables.ts";
 
 export type EnvironmentRow = Row<"environments">;
@@ -17,13 +17,11 @@ export const findEnvironment = (db: Db, name: string): Promise<EnvironmentRow | 
 /** Returns false if the name is taken. */
 export async function addEnvironment(db: Db, name: string, kind: string, config: object): Promise<boolean> {
   const row = { name, id: crypto.randomUUID(), kind, config_json: JSON.stringify(config), is_up: 0 };
-  const insert = db.insertInto("environments").values(row);
-  return Boolean(
-    await insert
-      .onConflict((conflict) => conflict.doNothing())
-      .returning("id")
-      .executeTakeFirst(),
-  );
+  const insert = db
+    .insertInto("environments")
+    .values(row)
+    .onConflict((conflict) => conflict.doNothing());
+  return Boolean(await insert.returning("id").executeTakeFirst());
 }
 
 export async function changeEnvironment(db: Db, id: string, change: Partial<EnvironmentRow>): Promise<void> {
@@ -33,7 +31,7 @@ export async function changeEnvironment(db: Db, id: string, change: Partial<Envi
 /** The issues that may yet run there, the last changed first. */
 export function openIssuesAt(db: Db, name: string): Promise<Pick<Row<"issues">, "id" | "key" | "checkout_run_id">[]> {
   const open = db.selectFrom("issues").select(["id", "key", "checkout_run_id"]).where("place", "=", name);
-  return open.where("status", "not in", ["done", "cancelled"]).orderBy("updated_at", "desc").execute();
+  return open.where("status", "not in", ENDED).orderBy("updated_at", "desc").execute();
 }
 
 export async function removeEnvironment(db: Db, { id, name }: EnvironmentRow): Promise<void> {

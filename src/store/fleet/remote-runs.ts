@@ -1,8 +1,7 @@
 // What a runner on another machine may learn of the issues that it ran.
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueSpec } from "../../protocol/issue.ts";
-import { loadIssue } from "../issues/lineage.ts";
-import { lockBoundRun, type RunBinding } from "../rows.ts";
+import { ENDED, loadIssue, lockBoundRun, type RunBinding } from "../rows.ts";
 import type { Db } from "../tables.ts";
 import type { Shelf } from "./parcels.ts";
 
@@ -20,7 +19,7 @@ export async function endedIssues(db: Db, runnerId: string, ids: string[]): Prom
     .selectFrom("issues")
     .select(["id", "spec_json"])
     .where("id", "in", ran.where("issue_id", "in", ["", ...ids]))
-    .where("status", "in", ["done", "cancelled"])
+    .where("status", "in", ENDED)
     .limit(20)
     .execute();
   return rows.map(({ id, spec_json }) => ({ id, spec: JSON.parse(spec_json) }));

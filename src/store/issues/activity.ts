@@ -1,13 +1,13 @@
 // The activity log: who did what to an issue, in order.
 import { sql } from "kysely";
 import type { ActivityEntry, Actor } from "../../protocol/decisions.ts";
-import { ownedBy } from "../rows.ts";
+import { type Owner, ownedBy } from "../rows.ts";
 import type { Db } from "../tables.ts";
 
 /** Takes the issue's lock. `detail` holds ids and codes, never an agent's or a person's text. */
 export async function logActivity(
   tx: Db,
-  owner: { company_id: string; issue_id: string },
+  owner: Owner,
   actor: Actor,
   action: string,
   detail: Record<string, unknown> = {},

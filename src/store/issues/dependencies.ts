@@ -3,7 +3,7 @@ import { sql } from "kysely";
 import { type Blocker, isTerminal } from "../../protocol/authority.ts";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { RunResult } from "../../protocol/prp/result.ts";
-import { findIssue, lockCompany } from "../rows.ts";
+import { ENDED, findIssue, lockCompany, type Owner } from "../rows.ts";
 import type { Owned } from "../schema/issues.ts";
 import { type Db, fromJson } from "../tables.ts";
 import { logActivity } from "./activity.ts";
@@ -80,7 +80,7 @@ export const wasRead = (readBy: string | null, wakeState: string | null | undefi
   readBy !== null && (wakeState ?? "started") === "started";
 
 /** Issues that are waiting for others, all of which have ended. */
-export function unblockedIssues(db: Db): Promise<{ company_id: string; issue_id: string }[]> {
+export function unblockedIssues(db: Db): Promise<Owner[]> {
   return db
     .selectFrom("waits")
     .select(["company_id", "issue_id"])
@@ -93,7 +93,7 @@ export function unblockedIssues(db: Db): Promise<{ company_id: string; issue_id:
             .innerJoin("issues", "issues.id", "dependencies.blocker_id")
             .select("issues.id")
             .whereRef("dependencies.issue_id", "=", "waits.issue_id")
-            .where("issues.status", "not in", ["done", "cancelled"]),
+            .where("issues.status", "not in", ENDED),
         ),
       ),
     )

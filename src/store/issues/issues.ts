@@ -5,7 +5,7 @@ import { headline } from "../../protocol/text.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
 import { assignAgent } from "../dispatch/lanes.ts";
 import { inTransaction, ownedBy } from "../rows.ts";
-import { type Db, escapeId, now } from "../tables.ts";
+import { type Db, escapeId } from "../tables.ts";
 import { logActivity } from "./activity.ts";
 import { addContract } from "./contracts.ts";
 import { addDependencies, listBlockers } from "./dependencies.ts";
@@ -15,32 +15,14 @@ import { awaitDependencies, queueWake } from "./waits.ts";
 /** No vowels and no look-alikes, so that a key is easy to type and spells nothing. */
 const KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz";
 
-/** The same everywhere, so that a history keeps its ids when it is copied to a team server. */
-const DEFAULT_COMPANY_ID = "00000000-0000-4000-8000-000000000001";
-
 function randomKey(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(6)), (byte) => KEY_ALPHABET[byte % KEY_ALPHABET.length]).join(
     "",
   );
 }
 
-/** Returns the id of the company that a new installation starts with. */
-export async function ensureDefaultCompany(db: Db): Promise<string> {
-  const company = { id: DEFAULT_COMPANY_ID, name: "default", created_at: now() };
-  await db
-    .insertInto("companies")
-    .values(company)
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
-  return (await db.selectFrom("companies").select("id").where("name", "=", company.name).executeTakeFirstOrThrow()).id;
-}
-
-export interface IssueOptions {
+interface IssueOptions {
   id?: string;
-  /** Issues that must end first, besides the spec's `after`. */
-  blockedBy?: string[];
-  /** The issue that waits for this one. The default is the spec's `parent`. */
-  parentId?: string;
   /** Nothing starts it, and nothing waits for it, until a person says so. */
   backlog?: boolean;
 }
@@ -51,8 +33,9 @@ export async function createIssue(
   companyId: string,
   spec: IssueSpec,
   contract: Contract | null,
-  { id = contract?.issueId ?? crypto.randomUUID(), blockedBy = [], parentId = spec.parent, backlog }: IssueOptions = {},
+  { id = contract?.issueId ?? crypto.randomUUID(), backlog }: IssueOptions = {},
 ): Promise<void> {
+  const parentId = spec.parent;
   const owned = ownedBy({ company_id: companyId, issue_id: id });
   const issue = {
     id,
@@ -76,8 +59,8 @@ export async function createIssue(
     while (!(await insertIssue()));
     if (contract) await addContract(tx, owned, contract);
     await logActivity(tx, owned, parentId ? "agent" : "board", "issue.created", { parentId });
-    await addDependencies(tx, owned, [...spec.after, ...blockedBy], "after");
-    if (spec.after.length + blockedBy.length > 0) await awaitBase(tx, owned, null);
+    await addDependencies(tx, owned, spec.after, "after");
+    if (spec.after.length > 0) await awaitBase(tx, owned, null);
     if (backlog) return;
     if (parentId) await addDependencies(tx, { ...owned, issue_id: parentId }, [id], "child");
     if ((await listBlockers(tx, id)).every(({ status }) => status === "done"))

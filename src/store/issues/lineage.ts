@@ -3,17 +3,12 @@ import { sql } from "kysely";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { IssueSpec } from "../../protocol/issue.ts";
 import type { Contribution } from "../../protocol/run-input.ts";
-import { lockCompany, lockIssue, ownedBy } from "../rows.ts";
+import { loadIssue, lockCompany, lockIssue, type Owner, ownedBy } from "../rows.ts";
 import type { Db, Row } from "../tables.ts";
 import { listBlockers } from "./dependencies.ts";
 
 const MAX_DEPTH = 3;
 const MAX_DELEGATED = 20;
-
-export async function loadIssue(db: Db, id: string): Promise<Row<"issues"> & { spec: IssueSpec }> {
-  const issue = await db.selectFrom("issues").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
-  return { ...issue, spec: JSON.parse(issue.spec_json) };
-}
 
 /** How many more issues may stem from the one that a person made. */
 export async function roomToDelegate(tx: Db, issue: Row<"issues">): Promise<number> {
@@ -34,11 +29,7 @@ export async function requireRoomToDelegate(tx: Db, issue: Row<"issues">): Promi
 }
 
 /** Keeps an issue from starting until `settleBase`. */
-export async function awaitBase(
-  tx: Db,
-  owner: { company_id: string; issue_id: string },
-  parentRunId: string | null,
-): Promise<void> {
+export async function awaitBase(tx: Db, owner: Owner, parentRunId: string | null): Promise<void> {
   await tx
     .insertInto("pending_bases")
     .values({ ...ownedBy(owner), parent_run_id: parentRunId })

@@ -9,13 +9,9 @@ import { type Db, escapeId, type Row } from "../tables.ts";
 const MAX_COMMENTS = 200;
 
 export async function addComment(tx: Db, run: Row<"runs">, body: string, approvalId?: string): Promise<string> {
-  const { last } = await tx
-    .selectFrom("comments")
-    .select(tx.fn.max<number | null>("number").as("last"))
-    .where("issue_id", "=", run.issue_id)
-    .executeTakeFirstOrThrow();
+  const earlier = await tx.selectFrom("comments").select("id").where("issue_id", "=", run.issue_id).execute();
   const id = crypto.randomUUID();
-  const comment = { id, number: (last ?? 0) + 1, run_id: run.id, approval_id: approvalId };
+  const comment = { id, number: earlier.length + 1, run_id: run.id, approval_id: approvalId };
   await tx
     .insertInto("comments")
     .values({ ...ownedBy(run), ...comment, body_json: JSON.stringify(body) })

@@ -1,7 +1,6 @@
 // The read models behind the API.
 
-import type { Assessment, Decision } from "../../protocol/authority.ts";
-import { isTerminal } from "../../protocol/authority.ts";
+import { type Assessment, type Decision, isTerminal } from "../../protocol/authority.ts";
 import { CONTROL_PLANE_SOURCE } from "../../protocol/port-rules.ts";
 import {
   branchOf,
@@ -13,6 +12,7 @@ import {
   type Usage,
 } from "../../protocol/views.ts";
 import { loadFinalizationView } from "../decisions/decision-views.ts";
+import { latestDecision, loadAssessment } from "../decisions/decisions.ts";
 import type { Completion } from "../decisions/finalizations.ts";
 import { listInteractions, toInteractionView } from "../people/interactions.ts";
 import { findIssue, readTogether } from "../rows.ts";
@@ -23,40 +23,28 @@ import { listBlockers } from "./dependencies.ts";
 import { livePaths } from "./live-paths.ts";
 import { listWorkProducts } from "./work-products.ts";
 
-type Listed = Pick<
-  Row<"issues">,
-  "id" | "key" | "title" | "status" | "basis" | "harness" | "created_at" | "updated_at"
->;
+const LISTED = ["id", "key", "title", "status", "basis", "harness", "created_at", "updated_at"] as const;
 
-function toRow(
-  { id, key, title, status, basis, harness, created_at, updated_at }: Listed,
-  paths: Map<string, LivePath>,
-): IssueRow {
-  return {
-    id,
-    key,
-    title,
-    status,
-    basis,
-    harness,
-    path: paths.get(id) ?? null,
-    createdAt: created_at,
-    updatedAt: updated_at,
-  };
+function toRow(issue: Pick<Row<"issues">, (typeof LISTED)[number]>, paths: Map<string, LivePath>): IssueRow {
+  const { id, key, title, status, basis, harness, created_at: createdAt, updated_at: updatedAt } = issue;
+  return { id, key, title, status, basis, harness, path: paths.get(id) ?? null, createdAt, updatedAt };
 }
 
-/** Newest first. */
-export function listIssues(db: Db, companyId: string, page: { limit: number; offset: number }): Promise<IssueRow[]> {
+/** A page, newest first, or the one issue that is named if it is the company's. */
+export function listIssues(
+  db: Db,
+  companyId: string,
+  which: { limit: number; offset: number } | string,
+): Promise<IssueRow[]> {
   return readTogether(db, async (tx) => {
-    const issues = await tx
-      .selectFrom("issues")
-      .select(["id", "key", "title", "status", "basis", "harness", "created_at", "updated_at"])
-      .where("company_id", "=", companyId)
-      .orderBy("created_at", "desc")
-      .limit(page.limit)
-      .offset(page.offset)
-      .execute();
-    const paths = await livePaths(tx, "company_id", companyId);
+    const all = tx.selectFrom("issues").select(LISTED).where("company_id", "=", companyId);
+    const isOne = typeof which === "string";
+    const chosen = isOne
+      ? all.where("id", "=", which)
+      : all.orderBy("created_at", "desc").limit(which.limit).offset(which.offset);
+    const issues = await chosen.execute();
+    if (issues.length === 0) return [];
+    const paths = await (isOne ? livePaths(tx, "issue_id", which) : livePaths(tx, "company_id", companyId));
     return issues.map((issue) => toRow(issue, paths));
   });
 }
@@ -94,17 +82,9 @@ type Decided = Row<"status_decisions"> & { assessment: Assessment };
 /** The last decision, unless a later run has made it history. */
 async function standingDecision(tx: Db, issue: Row<"issues">, runId: string | null): Promise<Decided | undefined> {
   if (issue.checkout_run_id) return undefined;
-  const row = await tx
-    .selectFrom("status_decisions as decision")
-    .innerJoin("work_assessments as assessment", "assessment.id", "decision.assessment_id")
-    .selectAll("decision")
-    .select("assessment.assessment_json")
-    .where("decision.issue_id", "=", issue.id)
-    .orderBy("decision_version", "desc")
-    .limit(1)
-    .executeTakeFirst();
+  const row = await latestDecision(tx, issue.id);
   if (row?.run_id !== runId || row.reason_code === "cancellation_turn_only") return undefined;
-  return { ...row, assessment: JSON.parse(row.assessment_json) };
+  return { ...row, assessment: await loadAssessment(tx, row.assessment_id) };
 }
 
 async function summarize(

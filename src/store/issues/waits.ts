@@ -76,10 +76,10 @@ export async function addToWake(tx: Db, queued: Row<"wakes">, interactionId: str
     const news = tx.updateTable(table).set({ read_by: id }).where("issue_id", "=", queued.issue_id);
     await news.where("read_by", "=", queued.id).execute();
   }
-  await markRead(tx, interactionId, id);
+  await markAnswerRead(tx, interactionId, id);
 }
 
 /** Notes what carries an answer to the agent: a wake, by its id, or the inbox. */
-export async function markRead(tx: Db, interactionId: string, carrier: string): Promise<void> {
+export async function markAnswerRead(tx: Db, interactionId: string, carrier: string): Promise<void> {
   await tx.updateTable("interactions").set({ read_by: carrier }).where("id", "=", interactionId).execute();
 }

@@ -51,16 +51,12 @@ export async function unreadForRun(db: Db, issueId: string): Promise<{ messageId
   }));
 }
 
-export async function countUnread(db: Db, issueId: string): Promise<number> {
-  return (await listMessages(db, issueId, "queued")).length;
-}
-
 const delivered = z.object({
   messageIds: z.array(z.string()).min(1),
   how: z.enum(["steered", "answered", "prompted"]),
 });
 
-export async function markDelivered(tx: Db, run: Row<"runs">, { payload }: PrpEvent): Promise<void> {
+export async function markMessagesRead(tx: Db, run: Row<"runs">, { payload }: PrpEvent): Promise<void> {
   const { data } = delivered.safeParse(payload);
   if (!data) return;
   await tx

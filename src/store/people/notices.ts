@@ -7,7 +7,7 @@ import { answerCommand, toRequest } from "../../protocol/requests.ts";
 import { type Delay, RETRY } from "../../protocol/spend.ts";
 import { branchOf } from "../../protocol/views.ts";
 import type { WebhookEvent } from "../../protocol/webhooks.ts";
-import { ownedBy, ownerOf } from "../rows.ts";
+import { loadIssue, type Owner, ownedBy, ownerOf } from "../rows.ts";
 import type { Db, Row } from "../tables.ts";
 import { listWebhooks } from "./webhooks.ts";
 
@@ -17,8 +17,6 @@ interface Notice {
   /** `ISSUE` stands for the issue's key. */
   command: string;
 }
-
-type Owner = { company_id: string; issue_id: string };
 
 const HOST_PATH = /(?<![\w./~-])(?:file:\/\/)?~?(?:\/[^\s/"'`]+){2,}\/?/g;
 
@@ -30,16 +28,12 @@ async function notify(tx: Db, owner: Owner, cause: string, describe: () => Notic
   const webhooks = await listWebhooks(tx, owner.company_id);
   if (webhooks.length === 0) return;
   const { type, reason, command } = describe();
-  const { key, title, status, basis, published_commit, spec_json } = await tx
-    .selectFrom("issues")
-    .select(["key", "title", "status", "basis", "published_commit", "spec_json"])
-    .where("id", "=", owner.issue_id)
-    .executeTakeFirstOrThrow();
+  const { key, title, status, basis, published_commit, spec } = await loadIssue(tx, owner.issue_id);
   const owned = ownedBy(owner);
   const data = {
     ...{ issueId: owner.issue_id, key, title: title.replace(HOST_PATH, "[path]"), status, basis, reason },
     branch: published_commit && branchOf(key),
-    delegated: "parent" in JSON.parse(spec_json),
+    delegated: "parent" in spec,
     command: (type === "issue.done" && published_commit ? "bulldog merge ISSUE" : command).replace(
       /^(bulldog \w+) ISSUE/,
       `$1 ${key}`,

@@ -8,7 +8,7 @@ import { payloadOf } from "../../protocol/requests.ts";
 import { headline } from "../../protocol/text.ts";
 import { lockIssue, ownedBy } from "../rows.ts";
 import type { Db, Row } from "../tables.ts";
-import { markDelivered } from "./inbox.ts";
+import { markMessagesRead } from "./inbox.ts";
 import { type Interaction, openInteraction, toInteractionView, withdrawInteractions } from "./interactions.ts";
 
 async function open(tx: Db, run: Row<"runs">, { payload }: PrpEvent): Promise<void> {
@@ -29,7 +29,7 @@ export const changesRequests = ({ eventType }: PrpEvent): boolean => eventType.s
 
 export async function projectRequests(tx: Db, run: Row<"runs">, events: PrpEvent[]): Promise<void> {
   for (const event of events) {
-    if (event.eventType === "interaction.response.delivered") await markDelivered(tx, run, event);
+    if (event.eventType === "interaction.response.delivered") await markMessagesRead(tx, run, event);
     if (!changesRequests(event)) continue;
     await lockIssue(tx, run.issue_id);
     const isIt = (row: Interaction): boolean =>

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { CommandType, PrpCommand } from "../../protocol/prp/command.ts";
 import { type Db, fromNow, now, type Row } from "../tables.ts";
+import { listRuns } from "./runs.ts";
 
 /** The caller holds the run's row, or has just made it. */
 export async function queueCommand(tx: Db, runId: string, type: CommandType, payload: object): Promise<void> {
@@ -16,12 +17,7 @@ export async function queueCommand(tx: Db, runId: string, type: CommandType, pay
 export async function queueRelease(tx: Db, { id, spec_json }: Row<"issues">): Promise<void> {
   // Not parsed, so that an issue whose row is damaged can still be cancelled. Inside a string the quotes are escaped.
   if (!spec_json.includes('"hosted":{')) return;
-  const runs = await tx
-    .selectFrom("runs")
-    .select(["id", "runner_id"])
-    .where("issue_id", "=", id)
-    .orderBy("number")
-    .execute();
+  const runs = await listRuns(tx, id);
   for (const runId of new Map(runs.map((run) => [run.runner_id, run.id])).values())
     await queueCommand(tx, runId, "session.destroy", { issueId: id });
 }

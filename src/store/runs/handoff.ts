@@ -1,8 +1,7 @@
-import type { IssueSpec } from "../../protocol/issue.ts";
 import { bindingMismatch } from "../../protocol/port-rules.ts";
 import type { PrpEvent } from "../../protocol/prp/event.ts";
 import { listDocuments, readDocument } from "../issues/notes.ts";
-import { type RunBinding, readTogether } from "../rows.ts";
+import { loadIssue, type RunBinding, readTogether } from "../rows.ts";
 import { type Db, fromJson } from "../tables.ts";
 import { loadRun } from "./runs.ts";
 
@@ -68,8 +67,7 @@ export function loadHistory(db: Db, { runId, runnerId }: RunBinding): Promise<Hi
       .limit(RECENT_RUNS)
       .execute();
     if (earlier.length === 0) return null;
-    const issue = tx.selectFrom("issues").select("spec_json").where("id", "=", run.issue_id);
-    const { task }: IssueSpec = JSON.parse((await issue.executeTakeFirstOrThrow()).spec_json);
+    const { task } = (await loadIssue(tx, run.issue_id)).spec;
     const isPartial = run.number > RECENT_RUNS + 1;
     const history: History = { request: task, messages: [], answers: [], documents: [], isPartial };
     for (const each of earlier) {

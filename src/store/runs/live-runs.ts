@@ -42,36 +42,6 @@ export function requestStop(db: Db, runId: string, failure: Failure): Promise<vo
   });
 }
 
-export function recentRuns(
-  db: Db,
-  companyId: string,
-  limit: number,
-): Promise<(Row<"runs"> & { key: string; label: string })[]> {
-  return db
-    .selectFrom("runs")
-    .innerJoin("issues", "issues.id", "runs.issue_id")
-    .innerJoin("agents", "agents.id", "runs.agent_id")
-    .selectAll("runs")
-    .select(["key", "label"])
-    .where("runs.company_id", "=", companyId)
-    .orderBy("runs.created_at", "desc")
-    .limit(limit)
-    .execute();
-}
-
-/** A run that is over, with its agent's name and what it made of its issue. */
-export function endedRun(db: Db, runId: string) {
-  return db
-    .selectFrom("runs")
-    .innerJoin("issues", "issues.id", "runs.issue_id")
-    .innerJoin("agents", "agents.id", "runs.agent_id")
-    .selectAll("runs")
-    .select(["key", "label", "harness", "basis", "issues.status as issue_status"])
-    .where("runs.id", "=", runId)
-    .where("ended_at", "is not", null)
-    .executeTakeFirst();
-}
-
 export async function markCancelling(tx: Db, runId: string, scope: "run" | "issue"): Promise<void> {
   await tx.updateTable("runs").set({ cancel_scope: scope }).where("id", "=", runId).execute();
 }

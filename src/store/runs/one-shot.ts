@@ -8,16 +8,6 @@ import { type Completion, endRun, keepWork, type WorkspaceOutcome } from "../dec
 import { lockIssue, lockRun } from "../rows.ts";
 import { type Db, fromJson, type Row } from "../tables.ts";
 
-/** The first completion stands. The caller holds the run's row. */
-export async function completeOneShot(tx: Db, run: Row<"runs">, completion: Completion): Promise<void> {
-  if (run.one_shot_json) return;
-  await tx
-    .updateTable("runs")
-    .set({ one_shot_json: JSON.stringify(completion) })
-    .where("id", "=", run.id)
-    .execute();
-}
-
 export function completedOneShots(db: Db): Promise<Row<"runs">[]> {
   const running = db.selectFrom("runs").selectAll().where("status", "=", sql.lit("running"));
   return running.where("one_shot_json", "is not", null).execute();

@@ -10,10 +10,10 @@ import { agrees, CONTRADICTION, RESULT_CONFLICT } from "../../protocol/port-rule
 import { type RunResult, runResult } from "../../protocol/prp/result.ts";
 import { abandonRun, findFinalization } from "../decisions/finalizations.ts";
 import { parkAccount } from "../dispatch/accounts.ts";
+import { loadContract } from "../issues/contracts.ts";
 import { lockBoundRun, ownedBy, type RunBinding } from "../rows.ts";
 import { type Db, escapeId, type Row } from "../tables.ts";
 import { appendControlEvents } from "./allocator.ts";
-import { completeOneShot } from "./one-shot.ts";
 
 const optionalId = (id: string | undefined): string | null => (id === undefined ? null : escapeId(id));
 const envelope = completeRunInput.extend({ result: z.unknown() });
@@ -46,8 +46,7 @@ function read(given: unknown): Submission {
 
 /** Another company's agent gets the same refusal as none at all, which reveals nothing. */
 async function vet(tx: Db, run: Row<"runs">, result: RunResult): Promise<Failure | undefined> {
-  const contracts = tx.selectFrom("completion_contracts").select("revision").where("id", "=", run.contract_id);
-  const { revision } = await contracts.executeTakeFirstOrThrow();
+  const { revision } = await loadContract(tx, run.contract_id as string);
   if (result.completionClaim.contractRevision !== String(revision)) {
     const message = `The report cites another revision of the contract than the run's, which is ${revision}.`;
     return { code: "contract_revision_mismatch", message };
@@ -120,7 +119,9 @@ export async function completeRun(db: Db, binding: RunBinding, given: unknown): 
     const run = await lockBoundRun(tx, binding);
     const issueId = run.issue_id;
     if (run.runtime_mode === "legacy") {
-      await completeOneShot(tx, run, completion);
+      // The first completion stands.
+      const one_shot_json = run.one_shot_json ?? JSON.stringify(completion);
+      await tx.updateTable("runs").set({ one_shot_json }).where("id", "=", run.id).execute();
       return { issueId, refusal: invalid };
     }
     const fingerprint = await digest([run.company_id, issueId, run.id, run.contract_id, sent, completion]);

@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import { BulldogError } from "../../protocol/errors.ts";
 import type { OpenRunInput } from "../../protocol/port.ts";
 import { requireIdentity } from "../../protocol/port-rules.ts";
@@ -25,35 +25,44 @@ export function loadRun(db: Db, runId: string): Promise<Row<"runs"> | undefined>
 }
 
 export async function findRun(db: Db, companyId: string, runId: string): Promise<Row<"runs">> {
-  const run = await db
+  const run = await loadRun(db, escapeId(runId));
+  if (run?.company_id === companyId) return run;
+  throw new BulldogError(
+    "not_found",
+    `There is no run "${runId}". \`bulldog show ISSUE --json\` gives an issue's runId.`,
+  );
+}
+
+/** A run with its agent's name, and its issue as that stands now. */
+export type NamedRun = Row<"runs"> &
+  Pick<Row<"issues">, "key" | "harness" | "basis"> & { label: string; issue_status: Row<"issues">["status"] };
+
+const namedRuns = (db: Db) =>
+  db
     .selectFrom("runs")
-    .selectAll()
-    .where("company_id", "=", companyId)
-    .where("id", "=", escapeId(runId))
-    .executeTakeFirst();
-  if (!run)
-    throw new BulldogError(
-      "not_found",
-      `There is no run "${runId}". \`bulldog show ISSUE --json\` gives an issue's runId.`,
-    );
-  return run;
+    .innerJoin("issues", "issues.id", "runs.issue_id")
+    .innerJoin("agents", "agents.id", "runs.agent_id")
+    .selectAll("runs")
+    .select(["key", "label", "harness", "basis", "issues.status as issue_status"]);
+
+export function recentRuns(db: Db, companyId: string, limit: number): Promise<NamedRun[]> {
+  return namedRuns(db)
+    .where("runs.company_id", "=", companyId)
+    .orderBy("runs.created_at", "desc")
+    .limit(limit)
+    .execute();
+}
+
+export function endedRun(db: Db, runId: string): Promise<NamedRun | undefined> {
+  return namedRuns(db).where("runs.id", "=", runId).where("ended_at", "is not", null).executeTakeFirst();
 }
 
 export async function countWork(db: Db, companyId?: string): Promise<{ running: number; queued: number }> {
-  const count = db.fn.countAll<number>().as("count");
-  const running = await db
-    .selectFrom("runs")
-    .select(count)
-    .where("status", "=", sql.lit("running"))
-    .$if(Boolean(companyId), (runs) => runs.where("company_id", "=", companyId ?? ""))
-    .executeTakeFirstOrThrow();
-  const queued = await db
-    .selectFrom("wakes")
-    .select(count)
-    .where("state", "=", sql.lit("queued"))
-    .$if(Boolean(companyId), (wakes) => wakes.where("company_id", "=", companyId ?? ""))
-    .executeTakeFirstOrThrow();
-  return { running: running.count, queued: queued.count };
+  const count = async (table: "runs" | "wakes", isLive: RawBuilder<boolean>): Promise<number> => {
+    const live = db.selectFrom(table).select(db.fn.countAll<number>().as("count")).where(isLive);
+    return (await (companyId ? live.where("company_id", "=", companyId) : live).executeTakeFirstOrThrow()).count;
+  };
+  return { running: await count("runs", sql`status = 'running'`), queued: await count("wakes", sql`state = 'queued'`) };
 }
 
 /** Admits one source of events to a run whose identity it gives rightly. */

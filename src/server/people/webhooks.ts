@@ -2,13 +2,13 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
-import { VERSION } from "../host/install.ts";
-import { log } from "../host/log.ts";
-import { toFailure } from "../protocol/errors.ts";
-import { ensureDefaultCompany } from "../store/issues/issues.ts";
-import { type Delivery, leaseDelivery, settleDelivery, type Webhook } from "../store/people/webhooks.ts";
-import { fromNow } from "../store/tables.ts";
-import type { Context } from "./context.ts";
+import { VERSION } from "../../host/install.ts";
+import { log } from "../../host/log.ts";
+import { toFailure } from "../../protocol/errors.ts";
+import { ensureDefaultCompany } from "../../store/company/companies.ts";
+import { type Delivery, leaseDelivery, settleDelivery, type Webhook } from "../../store/people/webhooks.ts";
+import { fromNow } from "../../store/tables.ts";
+import type { Context } from "../context.ts";
 
 const SECRET_PREFIX = "whsec_";
 const TIMEOUT_MS = 15_000;
