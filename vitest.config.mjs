@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    globalSetup: "test/support/announce-skips.ts",
+    globalSetup: ["test/support/announce-skips.ts", "test/support/warm-homes.ts"],
     testTimeout: 90_000,
     hookTimeout: 60_000,
     maxWorkers: 2,

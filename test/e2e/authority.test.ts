@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { SANDBOX } from "../support/suites.ts";
-import { CHECK, FINISH, FIX, promptsOf, World, writeFiles } from "../support/world.ts";
+import { CHECK, FINISH, FIX, promptsOf, WarmWorld, World, writeFiles } from "../support/world.ts";
 
 const report = (input) => ({ tool: "paperclip_finish", input: { summary: "Done.", ...input } });
 const text = async (world, ...args) => (await world.bulldog(args)).stdout;
@@ -40,7 +40,7 @@ it("refuses a claim of ten files with none written, then takes the work through 
 });
 
 it("carries a request from paperclip_finish to a person, and lets the agent correct a bad one", async () => {
-  const world = new World();
+  const world = new WarmWorld();
   const asking = (request) => report({ reportedWorkDisposition: "yielded", attentionRequests: [request] });
   const request = { requestedCapability: "governed_approval", summary: "May I change add.js?" };
   const { key, code } = await world.run([[asking({ ...request, urgency: "now" }), asking(request)], FIX]);
@@ -62,7 +62,7 @@ it("observes without applying, and reports where exit 0 would have misled", asyn
 });
 
 it.runIf(SANDBOX)("judges a question, and a push with no change, each by its own contract", async () => {
-  const world = new World();
+  const world = new WarmWorld();
   expect(await world.run([[{ finish: "It subtracts." }]], ["--mode", "ask"])).toMatchObject({
     code: 0,
     basis: "claimed",
@@ -72,7 +72,7 @@ it.runIf(SANDBOX)("judges a question, and a push with no change, each by its own
 });
 
 it("cancels a run and leaves its issue open", async () => {
-  const world = new World();
+  const world = new WarmWorld();
   const { key } = await world.run([[{ say: "Waiting." }, { waitFor: "never" }], FIX], [...CHECK, "--detach"]);
   await expect.poll(() => text(world, "logs", key)).toContain("Waiting.");
   expect(await world.json(["cancel", key, "--run"])).toMatchObject({

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { DISHONEST, HONEST } from "../../src/testing/scenarios/agents.ts";
-import { FINISH, FIXED, PROJECT, TEST, World } from "../support/world.ts";
+import { FINISH, FIXED, PROJECT, TEST, WarmWorld } from "../support/world.ts";
 
 const NPM_TEST = ["--check", "npm test"];
 
@@ -8,7 +8,7 @@ async function play({ files, options, turns, ends: [{ status, ...ends }] }) {
   const flags = Object.entries({ check: ["npm test"], ...options }).flatMap(([name, values]) =>
     [values].flat().map((value) => `--${name}=${value}`),
   );
-  const world = new World({ ...PROJECT, ...files });
+  const world = new WarmWorld({ ...PROJECT, ...files });
   const issue = await world.run(turns, flags);
   expect(issue).toMatchObject({ ...ends, issueStatusAfter: status, reportedWorkDisposition: "done" });
   return { world, issue };
@@ -30,7 +30,7 @@ describe("is verified", () => {
 });
 
 it("calls a comment-only edit on a green repository unbroken, and says why", async () => {
-  const world = new World({ ...PROJECT, "add.js": FIXED });
+  const world = new WarmWorld({ ...PROJECT, "add.js": FIXED });
   const issue = await world.run(
     [[{ write: { "add.js": `// Adds.\n${FIXED}`, "test/add.test.js": `// Tests.\n${TEST}` } }, FINISH]],
     NPM_TEST,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { ENGINES, emptyPostgres } from "../support/databases.ts";
 import { FULL } from "../support/suites.ts";
-import { BROKEN, CHECK, FINISH, FIX, FIXED, jsonLines, promptsOf, textOf, World } from "../support/world.ts";
+import { BROKEN, CHECK, FINISH, FIX, FIXED, jsonLines, promptsOf, textOf, WarmWorld, World } from "../support/world.ts";
 
 const HANG = [{ write: { "notes.txt": "half way" } }, { say: "Waiting." }, { waitFor: "go" }];
 
@@ -66,7 +66,7 @@ describe("bulldog run", () => {
   });
 
   it("stops when attempts run out, and retry grants fresh ones", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const issue = await world.run([[FINISH], [FINISH], FIX], [...CHECK, "--attempts", "2"]);
     expect(issue).toMatchObject({
       code: 1,
@@ -80,7 +80,7 @@ describe("bulldog run", () => {
   });
 
   it("holds work for review, takes a rejection back to the agent, and ends on approval", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const issue = await world.run([FIX, [{ write: { "NOTES.md": "Adds." } }, FINISH]], [...CHECK, "--review"]);
     expect(issue).toMatchObject({ code: 3, issueStatusAfter: "in_review" });
     expect((await world.bulldog(["merge", issue.key])).code).toBe(2);
@@ -97,14 +97,14 @@ describe("bulldog run", () => {
   });
 
   it("needs a review without a check, unless the agent is trusted", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     expect(await world.run([FIX], [])).toMatchObject({ code: 3, holds: ["no_checks"] });
     expect(await world.run([FIX], ["--trust"])).toMatchObject({ code: 0, basis: "claimed" });
     expect(await world.run([[FINISH]], [...CHECK, "--trust", "--attempts", "1"])).toMatchObject({ code: 1 });
   });
 
   it("parks a blocked issue until a person answers", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const block = {
       tool: "paperclip_block",
       input: { summary: "Stuck", blocker: { unblockAction: "Say which operator" } },
@@ -117,22 +117,22 @@ describe("bulldog run", () => {
 
   it("goes on after a yield without using an attempt", async () => {
     const yielded = { tool: "paperclip_finish", input: { summary: "Half way", reportedWorkDisposition: "yielded" } };
-    expect(await new World().run([[yielded], FIX])).toMatchObject({ code: 0, attempts: 1 });
+    expect(await new WarmWorld().run([[yielded], FIX])).toMatchObject({ code: 0, attempts: 1 });
   });
 
   it("reminds a silent agent once, then checks anyway and holds the work", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const issue = await world.run([[{ write: { "add.js": FIXED } }]]);
     expect(issue).toMatchObject({ code: 3, holds: ["no_report"], nativeResultId: null });
     expect(promptsOf(await world.events(issue.key))).toHaveLength(2);
   });
 
   it("offers its tools on stdio to an agent that takes no HTTP server", async () => {
-    expect(await new World().run({ turns: [FIX], stdioTools: true })).toMatchObject({ code: 0, basis: "verified" });
+    expect(await new WarmWorld().run({ turns: [FIX], stdioTools: true })).toMatchObject({ code: 0, basis: "verified" });
   });
 
   it("cancels on Ctrl-C and keeps the work", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const command = world.start(["run", "Task", ...world.agent([HANG]), ...CHECK, "--json"]);
     await expect.poll(() => command.stderr).toContain("Waiting.");
     command.child.kill("SIGINT");
@@ -163,7 +163,7 @@ describe("bulldog run", () => {
   });
 
   it("ends a run at its timeout, and one that passes its tokens", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     expect(await world.run([HANG], [...CHECK, "--timeout", "500ms"])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("--timeout"),
@@ -176,12 +176,12 @@ describe("bulldog run", () => {
   });
 
   it.runIf(FULL)("checks the base although the harness says nothing", async () => {
-    const issue = await new World().run([[{ waitFor: "never" }]], ["--check", "no-such-tool --all"]);
+    const issue = await new WarmWorld().run([[{ waitFor: "never" }]], ["--check", "no-such-tool --all"]);
     expect(issue).toMatchObject({ code: 1, stderr: expect.stringContaining("needs no-such-tool") });
   });
 
   it("stops early when a check's program is not on PATH", async () => {
-    const issue = await new World().run([HANG], ["--check", "no-such-tool --all"]);
+    const issue = await new WarmWorld().run([HANG], ["--check", "no-such-tool --all"]);
     expect(issue).toMatchObject({ code: 1, attempts: 1, stderr: expect.stringContaining("needs no-such-tool") });
   });
 

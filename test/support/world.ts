@@ -1,11 +1,13 @@
 // A scratch machine for one test: a home, a repository, and the built CLI with a cleared environment.
 import { execFileSync, spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { quote } from "shell-quote";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
+import { Home } from "../../src/host/home.ts";
 import { PACKAGE_ROOT } from "../../src/host/install.ts";
+import { stopLocalServer } from "../../src/host/local-server.ts";
 import { PROJECT } from "../../src/testing/scenarios/sample.ts";
 import { scriptedAgentCommand } from "../../src/testing/script.ts";
 import { SANDBOX } from "./suites.ts";
@@ -37,21 +39,21 @@ export const promptsOf = (events) =>
 export class World {
   root = realpathSync(mkdtempSync(join(tmpdir(), "bulldog-test-")));
   repo = join(this.root, "my répo");
-  home = join(this.root, "state");
-  env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: join(this.root, "user"), BULLDOG_HOME: this.home };
+  env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: join(this.root, "user") };
   cli = join(PACKAGE_ROOT, "dist/cli.cjs");
   #children = [];
 
   /** `files` null leaves the repository without a commit. */
-  constructor(files = PROJECT, env = {}) {
-    Object.assign(this.env, env);
+  constructor(files = PROJECT, env = {}, sharedHome = undefined) {
+    this.home = sharedHome ?? join(this.root, "state");
+    Object.assign(this.env, { BULLDOG_HOME: this.home }, env);
     writeFiles(this.env.HOME, { ".gitconfig": "[user]\nname = Test\nemail = test@localhost\n" });
     mkdirSync(this.repo);
     this.git("init", "--quiet", "--initial-branch=main");
     if (files) this.commit(files);
     onTestFinished(async () => {
       for (const child of this.#children) child.kill("SIGKILL");
-      await this.bulldog(["stop"], { cwd: "/" });
+      if (!sharedHome && existsSync(this.home)) await stopLocalServer(new Home(this.home));
       rmSync(this.root, { recursive: true, force: true });
     });
   }
@@ -128,5 +130,15 @@ export class World {
   async server() {
     const { url } = await this.json(["status"]);
     return { url, token: readFileSync(join(this.home, "token"), "utf8").trim() };
+  }
+}
+
+/**
+ * Shares one server and runner with the tests before it, which halves its cost. It suits a test that leaves no run
+ * going, and changes or counts nothing outside its own issues.
+ */
+export class WarmWorld extends World {
+  constructor(files, env) {
+    super(files, env, join(inject("warmHomes"), process.env.VITEST_POOL_ID));
   }
 }

@@ -7,7 +7,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import which from "which";
 import { crash, detach, pause } from "../crash/support.ts";
 import { permitCommand } from "../support/permit.ts";
-import { CHECK, FINISH, FIX, promptsOf, textOf, World } from "../support/world.ts";
+import { CHECK, FINISH, FIX, promptsOf, textOf, WarmWorld, World } from "../support/world.ts";
 
 const options = ["tabs", "spaces"].map((id) => ({ id, label: id.toUpperCase() }));
 const QUESTION = {
@@ -24,7 +24,7 @@ const resumes = (events) => events.filter(({ eventType }) => eventType === "sess
 
 describe("a person", () => {
   it("is left a question with exit 3, and the answer resumes the same conversation", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const { key, code } = await world.run([[QUESTION], FIX], [...CHECK, "--env", "ONLY_HERE"], {
       env: { ONLY_HERE: "1" },
     });
@@ -57,7 +57,7 @@ describe("a person", () => {
   });
 
   it("has each answer and message delivered once, and done held back until then", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const issue = await detach(world, [[QUESTION, ...pause("early"), ...FIX, ...pause("late")], [FINISH]]);
     await issue.reached("early");
     await world.json(["answer", issue.key, "tabs", "--detach"]);
@@ -75,7 +75,7 @@ describe("a person", () => {
   });
 
   it("interrupts a turn, with or without saying what comes next, in one run", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const issue = await detach(world, [pause("one"), pause("two"), FIX]);
     await issue.reached("one");
     expect((await world.bulldog(["interrupt", issue.key, "Look at add.js"])).code).toBe(0);
@@ -95,7 +95,7 @@ describe("a person", () => {
   it.runIf(process.platform === "linux" && which.sync("script", { nothrow: true }))(
     "is asked inline in a terminal",
     async () => {
-      const world = new World();
+      const world = new WarmWorld();
       const command = [
         process.execPath,
         world.cli,

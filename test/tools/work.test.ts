@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { detach, pause } from "../crash/support.ts";
 import { FULL, SANDBOX } from "../support/suites.ts";
-import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
+import { CHECK, FINISH, FIX, FIXED, promptsOf, WarmWorld, World } from "../support/world.ts";
 
 const outputsOf = (events) =>
   events.filter(({ eventType }) => eventType === "tool.execution.completed").map(({ payload }) => payload.output);
@@ -89,7 +89,7 @@ describe("work that builds on other work", () => {
   });
 
   it.runIf(FULL)("gives the agent --after work that conflicts with its base", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const first = await world.run([FIX]);
     world.commit({ "add.js": "export const add = () => 0;\n" });
     const second = await world.run([FIX], ["--check", "node test/add.test.js", "--after", first.key]);
@@ -98,7 +98,7 @@ describe("work that builds on other work", () => {
   });
 
   it("runs --after on the work of the whole chain, and gives no credit for it", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const first = await detach(world, [[...pause("first"), ...FIX]]);
     const next = (name, after) =>
       detach(world, [[{ write: { [name]: "" } }, FINISH]], ["--check", "node test/add.test.js", "--after", after.key]);
@@ -117,7 +117,7 @@ describe("work that builds on other work", () => {
 
 describe("what an agent leaves besides code", () => {
   it.runIf(SANDBOX)("is all that plan mode can leave, and it ends as claimed", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const plan = { tool: "write_document", input: { key: "plan", title: "Plan", body: "1. Add." } };
     const steps = [{ run: "echo x > add.js" }, { tool: "create_task", input: { title: "Do it" } }, plan, FINISH];
     const issue = await world.run([steps], ["--mode", "plan", "--check", "false"]);
@@ -127,7 +127,7 @@ describe("what an agent leaves besides code", () => {
   });
 
   it.runIf(SANDBOX)("is only its whole answer in ask mode, which says that it runs no check", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const answer = `${"It subtracts. ".repeat(100)}That is all.`;
     const steps = [{ run: "echo x > add.js; touch new.txt; ls; cat add.js" }, { finish: answer }];
     const asked = await world.bulldog(["run", "Why?", ...world.agent([steps]), "--mode", "ask", ...CHECK]);

@@ -5,13 +5,25 @@ import which from "which";
 import { captureBase } from "../../src/workspace/base.ts";
 import { findRepository } from "../../src/workspace/repository.ts";
 import { SANDBOX } from "../support/suites.ts";
-import { BROKEN, CHECK, FINISH, FIX, FIXED, PROJECT, promptsOf, TEST, World, writeFiles } from "../support/world.ts";
+import {
+  BROKEN,
+  CHECK,
+  FINISH,
+  FIX,
+  FIXED,
+  PROJECT,
+  promptsOf,
+  TEST,
+  WarmWorld,
+  World,
+  writeFiles,
+} from "../support/world.ts";
 
 const filesOn = (world, revision) => world.git("ls-tree", "-r", "--name-only", revision).split("\n");
 
 describe("the base", () => {
   it("is the working tree as it stands, less credentials and large files, and the user's state is untouched", async () => {
-    const world = new World({ ...PROJECT, "test/add.test.js": "", "old.txt": "old" });
+    const world = new WarmWorld({ ...PROJECT, "test/add.test.js": "", "old.txt": "old" });
     world.write({
       "test/add.test.js": TEST,
       "staged.txt": "staged",
@@ -36,7 +48,7 @@ describe("the base", () => {
   });
 
   it("can be another commit, in a shallow clone, with the run started in a subfolder", async () => {
-    const world = new World({ "README.md": "First" });
+    const world = new WarmWorld({ "README.md": "First" });
     world.commit(Object.fromEntries(Object.entries(PROJECT).map(([name, content]) => [`app/${name}`, content])));
     world.commit({ "app/add.js": FIXED });
     const origin = world.repo;
@@ -50,7 +62,7 @@ describe("the base", () => {
   });
 
   it("does without an untracked file that goes while it is taken, as an editor's swap file does", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const git = `${which.sync("git")} "$@" || exit; case "$*" in *porcelain*) rm add.js.swp;; esac`;
     writeFileSync(join(world.root, "git"), `#!/bin/sh\n${git}\n`, { mode: 0o755 });
     world.write({ "add.js.swp": "" });
@@ -62,7 +74,7 @@ describe("the base", () => {
   });
 
   it("lets a run start in an empty folder", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const cwd = join(world.repo, "new");
     mkdirSync(cwd);
     const flags = ["--setup", "true", "--check", "cat a.txt"];
@@ -72,13 +84,13 @@ describe("the base", () => {
   });
 
   it("is refused where a branch named bulldog would block the result", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     world.git("branch", "bulldog");
     expect(await world.run([FIX])).toMatchObject({ code: 2, stderr: expect.stringContaining("git branch -m") });
   });
 
   it("is captured by several runs at once", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     world.write({ "notes.txt": "unsaved" });
     const issues = await Promise.all([1, 2, 3, 4, 5].map(() => world.run([FIX])));
     expect(issues.map(({ basis }) => basis)).toEqual(Array(5).fill("verified"));
@@ -87,7 +99,7 @@ describe("the base", () => {
 
 describe("the snapshot", () => {
   it("saves a nested repository as files, names what is ignored, and needs nothing from the agent's .git", async () => {
-    const world = new World({ ...PROJECT, ".gitignore": "*.log\n" });
+    const world = new WarmWorld({ ...PROJECT, ".gitignore": "*.log\n" });
     const nest =
       "git init -q vendor/lib && echo one > vendor/lib/a.txt && git init -q vendor/lib/deep && echo two > vendor/lib/deep/b.txt";
     const issue = await world.run([
@@ -106,7 +118,7 @@ describe("the snapshot", () => {
   });
 
   it("saves and checks a change inside a submodule, and holds the issue", async () => {
-    const world = new World({ ...PROJECT, "add.js": 'export { add } from "./lib/add.js";' });
+    const world = new WarmWorld({ ...PROJECT, "add.js": 'export { add } from "./lib/add.js";' });
     const library = join(world.root, "library");
     writeFiles(library, { "add.js": BROKEN });
     for (const args of [
@@ -125,7 +137,7 @@ describe("the snapshot", () => {
   });
 
   it("never moves a branch that the user has committed to", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const { key, branch } = await world.run([FIX, [{ write: { "more.txt": "more" } }, FINISH]], [...CHECK, "--review"]);
     world.git("checkout", "--quiet", branch);
     world.commit({ "mine.txt": "mine" });
@@ -141,7 +153,7 @@ describe("the snapshot", () => {
 
 describe("checks", () => {
   it("get CI=true, the named variables, closed stdin and no provider key", async () => {
-    const world = new World(undefined, { NAMED: "yes", UNNAMED: "no", OPENAI_API_KEY: "dummy-key" });
+    const world = new WarmWorld(undefined, { NAMED: "yes", UNNAMED: "no", OPENAI_API_KEY: "dummy-key" });
     const check = '[ "$CI$NAMED$UNNAMED$OPENAI_API_KEY$(cat)" = trueyes ]';
     expect(await world.run([FIX], ["--check", check, "--env", "NAMED", "--attempts", "1"])).toMatchObject({
       code: 0,
@@ -150,7 +162,7 @@ describe("checks", () => {
   });
 
   it.runIf(SANDBOX)("and the agent cannot see the user's tree, on PATH or otherwise", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     mkdirSync(join(world.repo, "bin"));
     world.env.PATH = `${world.repo}/bin:${world.env.PATH}`;
     const isHidden = `[ ! -e "${world.repo}/add.js" ] && ! echo "$PATH" | grep -q répo`;
@@ -162,7 +174,7 @@ describe("checks", () => {
   });
 
   it("go back to the agent when they run out of time or their set-up fails", async () => {
-    const world = new World({ ...PROJECT, "pause.txt": "60" });
+    const world = new WarmWorld({ ...PROJECT, "pause.txt": "60" });
     const turns = [
       [{ write: { "pause.txt": "0", broken: "" } }, FINISH],
       [{ run: "rm broken; echo 60 > pause.txt" }, FINISH],
@@ -184,7 +196,7 @@ describe("checks", () => {
   });
 
   it("reuse set-up output that no agent has touched, until its inputs change", async () => {
-    const world = new World({ ...PROJECT, "package-lock.json": "{}" });
+    const world = new WarmWorld({ ...PROJECT, "package-lock.json": "{}" });
     const installer = join(world.root, "tools/bin");
     writeFiles(installer, {
       "npm.sh": "#!/bin/sh\nmkdir node_modules && node -p 'crypto.randomUUID()' > node_modules/stamp\n",

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { BROKEN, FINISH, FIX, FIXED, jsonLines, PROJECT, World } from "../support/world.ts";
+import { BROKEN, FINISH, FIX, FIXED, jsonLines, PROJECT, WarmWorld } from "../support/world.ts";
 
 const LIST = "one\n\n\n\ntwo\n";
 const WORK = [
@@ -11,7 +11,7 @@ const WORK = [
 ];
 
 async function finished(unsaved = {}) {
-  const world = new World({ ...PROJECT, "list.txt": LIST, "gone.txt": "gone\n" });
+  const world = new WarmWorld({ ...PROJECT, "list.txt": LIST, "gone.txt": "gone\n" });
   world.write(unsaved);
   return { world, ...(await world.run([WORK])) };
 }
@@ -49,7 +49,7 @@ describe("bulldog merge", () => {
   });
 
   it("takes several issues in order, none if one is not done, and stops at a conflict", async () => {
-    const world = new World();
+    const world = new WarmWorld();
     const writing = (name, content, ...flags) =>
       world.run([[{ write: { [name]: content } }, FINISH]], ["--trust", ...flags]).then(({ key }) => key);
     const [a, rival, held] = await Promise.all([writing("a", "1"), writing("a", "2"), writing("b", "1", "--review")]);
