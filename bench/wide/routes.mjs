@@ -70,7 +70,14 @@ async function issueRoutes({ json, agent, client, env }, route) {
   await post("answer", asking, { requestId, answers: { [question]: { selectedOptionIds: [options[0].id] } } });
   const attentionRequests = [{ summary: "Which one?", requestedCapability: "human_decision" }];
   const stuck = await run(
-    [[{ tool: "paperclip_finish", input: { summary: "Asked.", attentionRequests } }]],
+    [
+      [
+        {
+          tool: "paperclip_finish",
+          input: { summary: "Asked.", reportedWorkDisposition: "needs_review", attentionRequests },
+        },
+      ],
+    ],
     "--review",
   );
   const { items } = await route("GET /issues/{id}/attention-requests", { id: stuck });

@@ -10,6 +10,12 @@ export function readTogether<T>(db: Db, read: (tx: Db) => Promise<T>): Promise<T
   return db.isTransaction ? read(db) : db.transaction().setIsolationLevel("repeatable read").execute(read);
 }
 
+/** Either half says it all. With both, SQLite has an index whether or not a query also names the company. */
+export const IS_RUNNING = sql<boolean>`runs.status = 'running' AND runs.ended_at IS NULL`;
+
+/** For a join, which SQLite would otherwise start from the other table and so read all its history. */
+export const runningIds = (db: Db) => db.selectFrom("runs").select("runs.id").where(IS_RUNNING);
+
 // An update locks a row on both databases. Where a transaction needs both locks, it takes the run's first.
 
 export function lockRun(tx: Db, runId: string): Promise<Row<"runs"> | undefined> {

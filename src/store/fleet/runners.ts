@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { LOCAL, labelsFor, type RunnerView } from "../../protocol/place.ts";
 import { hashSecret, newSecret } from "../company/tokens.ts";
+import { IS_RUNNING } from "../rows.ts";
 import { type Db, fromNow, now, type Row } from "../tables.ts";
 
 /** Long, because a runner that is refused after an outage has to suspend its runs. */
@@ -108,7 +109,7 @@ export async function revokeLease(db: Db, runnerId: string, seenAt?: string): Pr
 
 /** The runners that hold a lease, each with the number of its runs, or of one company's. */
 export function loadRunners(db: Db, companyId?: string): Promise<LoadedRunner[]> {
-  const count = sql<number>`(SELECT count(*) FROM runs WHERE runner_id = runners.id AND status = 'running'
+  const count = sql<number>`(SELECT count(*) FROM runs WHERE runner_id = runners.id AND ${IS_RUNNING}
     ${companyId ? sql`AND runs.company_id = ${companyId}` : sql``})`;
   return db
     .selectFrom("runners")

@@ -7,6 +7,7 @@ import type { LivePath } from "../../protocol/views.ts";
 import { IS_OPEN } from "../decisions/finalizations.ts";
 import { isAwaited, toInteractionView } from "../people/interactions.ts";
 import { liveRequests } from "../people/requests.ts";
+import { IS_RUNNING } from "../rows.ts";
 import { type Db, fromJson } from "../tables.ts";
 import { listBlockers } from "./dependencies.ts";
 
@@ -50,7 +51,7 @@ export async function livePaths(tx: Db, column: "company_id" | "issue_id", id: s
     });
   for (const { issue_id, next_attempt_at } of await retrying.execute())
     if (next_attempt_at) paths.set(issue_id, { kind: "queued", notBefore: next_attempt_at });
-  for (const run of await running.where("status", "=", sql.lit("running")).execute())
+  for (const run of await running.where(IS_RUNNING).execute())
     paths.set(run.issue_id, { kind: "running", cancelling: run.cancel_scope !== null });
   for (const row of await liveRequests(tx, column, id))
     paths.set(row.issue_id, { kind: "interaction", id: row.id, owner: BOARD, reason: toInteractionView(row).title });

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { CommandType, PrpCommand } from "../../protocol/prp/command.ts";
+import { runningIds } from "../rows.ts";
 import { type Db, fromNow, now, type Row } from "../tables.ts";
 import { listRuns } from "./runs.ts";
 
@@ -56,7 +57,7 @@ export async function pendingCommands(db: Db, runnerIds: string[]): Promise<Pend
     .select("runs.runner_id")
     .where("runs.runner_id", "in", runnerIds)
     .orderBy("controller_seq");
-  const ofLiveRuns = theirs.where("runs.status", "=", "running").where("commands.state", "=", "pending");
+  const ofLiveRuns = theirs.where("commands.run_id", "in", runningIds(db)).where("commands.state", "=", "pending");
   const ofEndedRuns = theirs.where("runs.status", "!=", "running").where(IS_RELEASE);
   const rows = [...(await ofEndedRuns.execute()), ...(await ofLiveRuns.execute())];
   return rows.map((row) => ({

@@ -3,7 +3,7 @@ import { BulldogError } from "../../protocol/errors.ts";
 import type { OpenRunInput } from "../../protocol/port.ts";
 import { requireIdentity } from "../../protocol/port-rules.ts";
 import type { RunIdentity } from "../../protocol/run-input.ts";
-import { lockBoundRun, type RunBinding } from "../rows.ts";
+import { IS_RUNNING, lockBoundRun, type RunBinding, runningIds } from "../rows.ts";
 import { type Db, escapeId, now, type Row } from "../tables.ts";
 
 export function identityOf(run: Row<"runs">): RunIdentity {
@@ -62,7 +62,7 @@ export async function countWork(db: Db, companyId?: string): Promise<{ running: 
     const live = db.selectFrom(table).select(db.fn.countAll<number>().as("count")).where(isLive);
     return (await (companyId ? live.where("company_id", "=", companyId) : live).executeTakeFirstOrThrow()).count;
   };
-  return { running: await count("runs", sql`status = 'running'`), queued: await count("wakes", sql`state = 'queued'`) };
+  return { running: await count("runs", IS_RUNNING), queued: await count("wakes", sql`state = 'queued'`) };
 }
 
 /** Admits one source of events to a run whose identity it gives rightly. */
@@ -107,7 +107,7 @@ export function unfinishedRuns(db: Db): Promise<UnfinishedRun[]> {
     .leftJoin("native_run_finalizations as finalization", "finalization.run_id", "runs.id")
     .select(["runs.id", "runs.company_id", "runs.runner_id", "commands.state"])
     .select(["runners.company_id as runner_company", "seen_at"])
-    .where("runs.status", "=", sql.lit("running"))
+    .where("commands.run_id", "in", runningIds(db))
     .where("commands.type", "=", "run.prepare")
     .where("finalization.run_id", "is", null)
     .where("one_shot_json", "is", null)
