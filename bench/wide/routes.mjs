@@ -68,7 +68,7 @@ async function issueRoutes({ json, agent, client, env }, route) {
   const [{ id: requestId, input }] = await route("GET /issues/{id}/requests", { id: asking });
   const [{ id: question, options }] = input.questions;
   await post("answer", asking, { requestId, answers: { [question]: { selectedOptionIds: [options[0].id] } } });
-  const attentionRequests = [{ summary: "Which one?", requestedCapability: "human_decision" }];
+  const attentionRequests = [{ summary: "Which one?", requestedCapability: "subjective_decision" }];
   const stuck = await run(
     [
       [

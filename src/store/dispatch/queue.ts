@@ -27,8 +27,9 @@ type Queue = Lane & Seeker & Pick<Row<"wakes">, "delay_json">;
 
 const QUEUE = ["issues.company_id", "agent_id", "lane_json", "place", "runner_id", "delay_json"] as const;
 
+/** By the wake's company: by the issue's, SQLite would read every issue of it. */
 const wakesIn = (db: Db, { company_id, since: _, ...alike }: Queue) =>
-  dueWakes(db).where((is) => is.and({ ...alike, "issues.company_id": company_id }));
+  dueWakes(db).where((is) => is.and({ ...alike, "wakes.company_id": company_id }));
 
 /** Issues with the same agents, place and runner get the same verdict, so it is sought once for each such queue. */
 async function judgeQueues(db: Db): Promise<{ queue: Queue; verdict: Admission | Delay }[]> {
