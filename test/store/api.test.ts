@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { addChunk, readParcel, shelveParcel } from "../../src/store/fleet/parcels.ts";
 import { ENGINES, sampleSpec } from "../support/databases.ts";
-import { Desk, HOUR } from "../support/desk.ts";
+import { Desk, HOUR, reportOf } from "../support/desk.ts";
 
 describe.each(ENGINES)("on %s", (engine) => {
   test("an issue or a race that is refused leaves no key on disk", async () => {
@@ -23,6 +23,11 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(new Set(answers.map(({ id }) => id)).size).toBe(1);
   });
 
+  test("a cursor far past the end of the activity log gives an empty page", async () => {
+    const desk = await Desk.open(engine);
+    expect(await desk.api(`/issues/${await desk.issue()}/activity?after=${2 ** 40}`)).toMatchObject({ items: [] });
+  });
+
   test("gc deletes a transfer that was abandoned, and no other", async () => {
     const desk = await Desk.open(engine);
     const { db, companyId } = desk;
@@ -35,6 +40,14 @@ describe.each(ENGINES)("on %s", (engine) => {
     await desk.api("/gc", {});
     expect(await Promise.all(["abandoned", "whole", "travelling"].map(isKept))).toEqual([false, true, true]);
   });
+});
+
+test("only the status action reads `status`, so a retry that has one cancels no child", async () => {
+  const desk = await Desk.open();
+  const [parent] = [await desk.issue(), await desk.play(reportOf("blocked"))];
+  const child = await desk.issue({ parent });
+  expect((await desk.act(parent, "retry", { status: "cancelled" })).http).toBe(200);
+  expect((await desk.view(child)).status).toBe("todo");
 });
 
 test("a saved agent cannot be changed to hold a secret", async () => {

@@ -18,6 +18,9 @@ import { type Db, now } from "../../store/tables.ts";
 import { reviseContract } from "../people/actions.ts";
 import { type Call, queryNumber, type Route, route } from "./route.ts";
 
+/** PostgreSQL refuses to compare an `integer` column with more. */
+const MAX_INTEGER = 2 ** 31 - 1;
+
 const upTo = (usual: number, most: number): z.ZodType<number> => queryNumber(usual).transform((n) => Math.min(n, most));
 const paging = { offset: queryNumber(0), runId: z.string().optional() };
 
@@ -95,7 +98,7 @@ export const authorityRoutes: Route[] = [
     method: "get",
     path: "/issues/:id/activity",
     summary: "An issue's activity log after an exclusive cursor, oldest first, 1,000 at most",
-    input: z.object({ after: queryNumber(0), limit: upTo(200, 1000) }),
+    input: z.object({ after: upTo(0, MAX_INTEGER), limit: upTo(200, 1000) }),
     handle: (call) => page(call, (tx, id) => readActivity(tx, id, call.input.after, call.input.limit)),
   }),
   route({
