@@ -27,7 +27,7 @@ export function processesNaming(text) {
 /** What the server or the runner last wrote about itself: its `pid`, and the server's `url`. */
 export const daemon = (home, name) => JSON.parse(read(join(home, `${name}.json`)) || "{}");
 
-export const isDaemon = ({ command }) => /dist\/(server|runner)\.js/.test(command);
+export const isDaemon = ({ command }) => /dist\/(server|runner)\.cjs/.test(command);
 
 /** The scripted agents themselves, and not a sandbox around one. */
 export const harnessesUnder = (root) =>
