@@ -16,7 +16,7 @@ const conversation = z.strictObject({ id: z.string(), used: measurement.nullable
 export type Conversation = z.infer<typeof conversation>;
 
 /** All that the model is told. It holds no id or binding. */
-const modelEnvelope = z.strictObject({
+export const modelEnvelope = z.strictObject({
   /** The task and the rules, which open a conversation. */
   brief: z.string(),
   /** What is new in this run, such as the output of a failed check. */
