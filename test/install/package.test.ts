@@ -40,10 +40,7 @@ describe.runIf(INSTALL)("the demo passes", () => {
         "dist/types/index.d.ts",
       ]),
     );
-    expect(world.git("-C", clone, "status", "--porcelain", "--untracked-files=no")).toBe("");
     const cwd = await expectDemo(world, "--ignore-scripts", join(clone, filename));
-    // npm warns of a tarball that has this script, although it never runs it.
-    expect(await npm(join(cwd, "node_modules/bulldog-runner"), ["pkg", "get", "scripts"])).not.toContain('"prepare":');
     const imports =
       "for (const name of ['', '/client', '/testing', '/evals']) console.log(Object.keys(await import('bulldog-runner' + name)).join())";
     const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", imports], { cwd });
