@@ -5,10 +5,13 @@ import { HARNESS_ENV, listHarnesses } from "../harnesses.mjs";
 import { megabytesOf, timed, withScratch } from "../support.mjs";
 import { cpuOf } from "../wide/sheet.mjs";
 
-/** An answer has so many `words`, each a delta of its own. The tool prints so many `lines`. */
+/**
+ * An answer has so many `words` of 100 characters, each a delta of its own, and the tool prints so many `lines`.
+ * Copilot ends its event stream if more than 4,096 deltas come at once.
+ */
 const CASES = {
   "a short run": { words: 10, lines: 10 },
-  "an answer of 20,000 words": { words: 20_000, lines: 10 },
+  "an answer of 400 KB": { words: 4000, lines: 10 },
   "23 MB of tool output": { words: 10, lines: 3_000_000 },
 };
 
@@ -16,7 +19,7 @@ const CASES = {
 const measure = (name, flagsFor) =>
   withScratch(async ({ json, pids: findPids }) => {
     const run = async (size) => {
-      const { runStatus } = await json("run", "Work", ...flagsFor(size), "--check", "test -f worked", "--attempts=1");
+      const { runStatus } = await json("run", "Work", ...flagsFor(size), "--check", "test -f worked", "--timeout=2m");
       if (runStatus !== "succeeded") throw new Error(`A run of ${name} has ${runStatus}.`);
     };
     await run(CASES["a short run"]);
@@ -37,13 +40,13 @@ const shellLine = ({ lines }) => `touch worked; seq ${lines}`;
 export default async function () {
   const model = await startScriptedModel();
   const rows = await measure("process", (size) => {
-    const line = `${shellLine(size)}; seq -s " word" ${size.words}`;
+    const line = `${shellLine(size)}; seq -f %099g ${size.words}`;
     return ["--agent", "process", "--command", `sh -c '${line}'`];
   });
   try {
     for (const { harness } of listHarnesses()) {
       const flagsFor = (size) => {
-        const text = Array.from({ length: size.words }, (_, n) => `word${n}`).join(" ");
+        const text = Array.from({ length: size.words }, (_, n) => `word${n}`.padEnd(99, ".")).join(" ");
         const finish = { name: "paperclip_finish", input: { summary: "Done." } };
         model.script([{ shell: shellLine(size) }, { text, call: finish }, { text: "Done." }]);
         return ["--agent", harness, "--model", SCRIPTED_MODEL, "--base-url", model.url];
