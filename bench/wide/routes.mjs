@@ -8,7 +8,7 @@ export function routeTimer({ url, token }, sheet, suffix = "") {
   return (name, { id, requestId, query = "", body = {}, until, bearer = token } = {}) =>
     sheet.time(name + suffix, async () => {
       const [method, path] = name.split(",")[0].split(" ");
-      const response = await fetch(`${url}/api${path.replace("{id}", id).replace(/:\w+/, requestId)}?${query}`, {
+      const response = await fetch(`${url}/api${path.replace("{id}", id).replace("{requestId}", requestId)}?${query}`, {
         method,
         headers: { authorization: `Bearer ${bearer}`, "content-type": "application/json" },
         body: method === "POST" ? JSON.stringify(body) : undefined,
@@ -81,7 +81,7 @@ async function issueRoutes({ json, agent, client, env }, route) {
     "--review",
   );
   const { items } = await route("GET /issues/{id}/attention-requests", { id: stuck });
-  await route("GET /issues/{id}/attention-requests/:requestId", { id: stuck, requestId: items[0].id });
+  await route("GET /issues/{id}/attention-requests/{requestId}", { id: stuck, requestId: items[0].id });
   const id = await run([[{ waitFor: "go" }], [{ waitFor: "go" }]], "--trust", "--detach");
   for (const action of ["say", "interrupt"])
     await route(`POST /issues/{id}/${action}`, { id, body: { text: "Go on" } });
