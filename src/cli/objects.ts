@@ -50,10 +50,10 @@ async function findClone({ key, spec }: IssueView): Promise<Repository> {
   const here = await findRepository(process.cwd()).catch(() => undefined);
   for (const commit of [storeId, base])
     if (here && (await Git.user(here.root).resolve(`${commit}^{commit}`))) return here;
-  throw new BulldogError(
-    "not_a_repository",
-    `Run \`bulldog wait ${key}\` in a clone of its repository, for the branch.`,
-  );
+  const message = isRemote()
+    ? `Run \`bulldog wait ${key}\` in a clone of its repository, for the branch.`
+    : `Issue ${key} was made in ${repository}, which is gone. Go to where that repository is now, and merge again.`;
+  throw new BulldogError("not_a_repository", message);
 }
 
 export async function fetchInto(client: BulldogClient, issue: IssueView, store: string): Promise<void> {
@@ -66,7 +66,10 @@ export async function fetchInto(client: BulldogClient, issue: IssueView, store: 
 /** The issue's repository on this machine, and a store here that has its base and its result. */
 export async function fetchResult(client: BulldogClient, issue: IssueView): Promise<{ store: string; root: string }> {
   const { workspace } = issue.spec;
-  if (!isRemote()) return { store: storeOf(workspace), root: workspace.repository };
+  if (!isRemote()) {
+    const root = existsSync(workspace.repository) ? workspace.repository : (await findClone(issue)).root;
+    return { store: storeOf(workspace), root };
+  }
   const clone = await findClone(issue);
   const store = storeOf(clone);
   if (!existsSync(store)) await captureBase(store, clone, await resolveCommit(clone, undefined), false);

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { BulldogError } from "../protocol/errors.ts";
 import type { WorkspaceSpec } from "../protocol/issue.ts";
 import { nameSome } from "../protocol/text.ts";
-import type { MergeOutcome } from "../protocol/views.ts";
+import { branchOf, type MergeOutcome } from "../protocol/views.ts";
 import { captureBase } from "./base.ts";
 import { BULLDOG_IDENTITY, Git } from "./git.ts";
 import { mergeTrees } from "./join.ts";
@@ -14,10 +14,13 @@ import { fileAt, undoOnFailure } from "./undo.ts";
 
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
 
-function conflict(paths: string[]): BulldogError {
-  const advice = "Nothing was applied. Settle those files and merge again, or merge the branch with git.";
-  return new BulldogError("merge_conflict", `The result conflicts with your changes in ${nameSome(paths)}. ${advice}`);
+function conflict(paths: string[], advice = "Move or stash those changes, and merge again."): BulldogError {
+  const cause = `The result conflicts with your changes in ${nameSome(paths)}.`;
+  return new BulldogError("merge_conflict", `${cause} Nothing was applied. ${advice}`);
 }
+
+const howToResolve = (key: string): string =>
+  `Resolve it in \`git merge ${branchOf(key)}\`, or leave that to an agent: \`bulldog run "Resolve the conflicts" --after ${key}\`.`;
 
 async function gitPaths(user: Git, names: string[]): Promise<string[]> {
   const paths = await user.run(["rev-parse", ...names.flatMap((name) => ["--git-path", name])]);
@@ -105,7 +108,7 @@ export async function mergeResult(
   storePath: string,
   workspace: WorkspaceSpec,
   result: string,
-  message: string,
+  { key, message }: { key: string; message: string },
 ): Promise<MergeOutcome> {
   const repository = await findRepository(workspace.repository);
   const user = Git.user(repository.root);
@@ -119,7 +122,8 @@ export async function mergeResult(
   const head = await resolveCommit(repository, undefined);
   const ours = await captureBase(storePath, repository, head, true);
   const { tree, conflicts } = await mergeTrees(store, workspace.base, ours.commit, result);
-  if (conflicts.length > 0) throw conflict(conflicts);
+  if (conflicts.some((path) => ours.uncommitted.includes(path))) throw conflict(conflicts);
+  if (conflicts.length > 0) throw conflict(conflicts, howToResolve(key));
   const changes = await listChanges(store, ours.commit, tree);
   const outcome = {
     paths: changes.map(({ path }) => path),

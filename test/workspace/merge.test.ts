@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { BROKEN, FINISH, FIX, FIXED, jsonLines, PROJECT, WarmWorld } from "../support/world.ts";
@@ -33,6 +33,20 @@ describe("bulldog merge", () => {
     expect([world.read("list.txt"), existsSync(join(world.repo, "scratch.txt"))]).toEqual([LIST.toUpperCase(), false]);
   });
 
+  it("says when it goes to another tree, and follows a repository that has moved", async () => {
+    const world = new WarmWorld();
+    const agent = world.agent([[{ run: "true\ntouch a" }, FINISH]]);
+    const { key, stderr } = await world.json(["run", "# Add a \n\nIt is empty.", ...agent, "--trust"]);
+    expect(stderr).toContain("$ true ↵ touch a");
+    const [moved, outside] = [join(world.root, "moved"), { cwd: world.root }];
+    renameSync(world.repo, moved);
+    expect((await world.bulldog(["merge", key], outside)).stderr).toContain(`${world.repo}, which is gone`);
+    expect(await world.json(["merge", key], { cwd: moved })).toMatchObject({ applied: "commit", stderr: "" });
+    renameSync(moved, world.repo);
+    expect(world.git("log", "-1", "--format=%s.")).toBe("Add a.");
+    expect((await world.bulldog(["merge", key], outside)).stderr).toContain(`Merging into ${world.repo}`);
+  });
+
   it("leaves edits on a dirty tree, and keeps what was staged", async () => {
     const { world, key } = await finished();
     world.write({ "list.txt": LIST.replace("two", "TWO"), "staged.txt": "staged\n" });
@@ -57,6 +71,7 @@ describe("bulldog merge", () => {
     const { code, stdout, stderr } = await world.bulldog(["merge", a, rival, held, "--force", "--json"]);
     expect([code, ...jsonLines(stdout)]).toMatchObject([1, { key: a, applied: "commit" }, { ok: false }]);
     expect(stderr).toMatch(RegExp(`Stopped at ${rival}.*changes in a.*Merged: ${a}. Not merged: ${rival} ${held}`));
+    expect(stderr).toMatch(RegExp(`git merge bulldog/${rival}.*--after ${rival}`));
     expect([world.read("a"), existsSync(join(world.repo, "b"))]).toEqual(["1", false]);
 
     world.git("mv", "a", "c");
@@ -78,7 +93,7 @@ describe("bulldog merge", () => {
       world.write(files);
       expect(await world.bulldog(["merge", key])).toMatchObject({
         code: 1,
-        stderr: expect.stringContaining(`your changes in ${path}`),
+        stderr: expect.stringContaining(`your changes in ${path}. Nothing was applied. Move or stash`),
       });
       expect([world.read(path), world.read("add.js")]).toEqual(["mine\n", BROKEN]);
       world.git("checkout", "--quiet", ".");

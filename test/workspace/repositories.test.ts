@@ -32,7 +32,8 @@ async function roundTrip({ before = ":", cwd = ".", work = "echo new > a", after
   const { commit: result } = await snapshot(store, { folder, index, excludes: "/dev/null" }, base.commit, "Work");
   await publishBranch(storePath, repository.root, base.commit, result, "bulldog/key");
   sh(after);
-  const outcome = await mergeResult(storePath, { repository: repository.root, base: base.commit }, result, "Work").then(
+  const workspace = { repository: repository.root, base: base.commit };
+  const outcome = await mergeResult(storePath, workspace, result, { key: "key", message: "Work" }).then(
     ({ applied }) => applied,
     ({ code, message }) => `${code}: ${message}`,
   );

@@ -6,7 +6,7 @@ import { describeMerge, stateOf } from "../../protocol/wording.ts";
 import { mergeResult } from "../../workspace/merge.ts";
 import { connect } from "../connect.ts";
 import { bringBranch, fetchResult } from "../objects.ts";
-import { type CommonOptions, inert, print } from "../output.ts";
+import { type CommonOptions, inert, print, progress } from "../output.ts";
 
 function requireDone(issue: IssueView): void {
   const { key, status } = issue;
@@ -18,11 +18,13 @@ function requireDone(issue: IssueView): void {
 
 async function mergeIssue(client: BulldogClient, issue: IssueView): Promise<MergeOutcome> {
   const { key, title, spec, summary, verdict } = issue;
-  const message = [title, verdict?.claim?.summary, `Bulldog-Issue: ${key} (${stateOf(issue)})`].filter(Boolean);
+  const parts = [title, verdict?.claim?.summary, `Bulldog-Issue: ${key} (${stateOf(issue)})`];
+  const message = inert(parts.filter(Boolean).join("\n\n"));
   const { store, root } = await fetchResult(client, issue);
   await bringBranch(client, issue);
+  if (!`${process.cwd()}/`.startsWith(`${root}/`)) progress(`Merging into ${root}, where ${key} was made.`);
   const workspace = { ...spec.workspace, repository: root };
-  return mergeResult(store, workspace, summary.commit ?? workspace.base, inert(message.join("\n\n")));
+  return mergeResult(store, workspace, summary.commit ?? workspace.base, { key, message });
 }
 
 async function mergeInOrder(client: BulldogClient, issues: IssueView[], options: CommonOptions): Promise<void> {

@@ -118,9 +118,9 @@ export class Transcript {
     const colors = this.#colors;
     const isNew = !this.#announced.delete(executionId);
     if (status === "running") this.#announced.add(executionId);
-    const title = inert(
-      headline(operation === "execute" ? `$ ${name}` : [name, target].filter(Boolean).join(" "), 160),
-    );
+    const words = operation === "execute" ? `$ ${name}` : [name, target].filter(Boolean).join(" ");
+    // The first line of a script would pass for all of it.
+    const title = inert(headline(words.trim().replace(/\r?\n/g, " ↵ "), 160));
     const lines = isNew && !name?.includes("paperclip_") ? [colors.cyan(`  ${title}`)] : [];
     if (operation === "execute" || status === "failed") lines.push(...excerpt(output ?? "", 4, colors));
     if (status === "failed") lines.push(colors.red(`    ${exitCode ? `exit ${exitCode}` : "failed"}`));

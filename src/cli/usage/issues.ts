@@ -34,7 +34,7 @@ export function addActions(program: Command): void {
     merge,
     "merge <issue...>",
     "apply the work of issues to your working tree, in order",
-    "k3f9x2",
+    "k3f9x2 m7q2w8",
   ).option("--force", "merge an issue that is not done");
   define(program, acts, "approve <issue>", "accept work that is in review", "k3f9x2")
     .option("--as <name>", AS)
@@ -49,10 +49,13 @@ export function addActions(program: Command): void {
     .option("--as <name>", AS)
     .option("--id <id>", ITEM)
     .option("--detach", DETACH);
-  define(program, acts, "retry <issue> [message]", "start a stopped issue again, with fresh attempts", "k3f9x2").option(
-    "--detach",
-    DETACH,
-  );
+  define(
+    program,
+    acts,
+    "retry <issue> [message]",
+    "start a stopped or ended issue again, with fresh attempts",
+    "k3f9x2",
+  ).option("--detach", DETACH);
   define(program, acts, "cancel <issue>", "stop an issue and keep its work", "k3f9x2").option(
     "--run",
     "stop only the run, and leave the issue open",

@@ -12,6 +12,13 @@ import { addDependencies, listBlockers } from "./dependencies.ts";
 import { awaitBase } from "./lineage.ts";
 import { awaitDependencies, queueWake } from "./waits.ts";
 
+/** A title becomes a commit's subject, where git would take a Markdown heading for a comment at the next amend. */
+const titleOf = (task: string): string =>
+  headline(task)
+    .replace(/^#+ /, "")
+    .replace(/[\p{Cc}\p{Cs}]/gu, " ")
+    .trim();
+
 /** No vowels and no look-alikes, so that a key is easy to type and spells nothing. */
 const KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz";
 
@@ -40,7 +47,7 @@ export async function createIssue(
   const issue = {
     id,
     company_id: companyId,
-    title: headline(spec.task).replace(/[\p{Cc}\p{Cs}]/gu, " "),
+    title: titleOf(spec.task),
     harness: escapeId(spec.agent.harness),
     spec_json: JSON.stringify(spec),
     status: backlog ? ("backlog" as const) : ("todo" as const),
