@@ -70,6 +70,12 @@ it("lists every page in the README's table", () => {
   expect(PAGES.filter((page) => !rows.includes(`(${page})`))).toEqual([]);
 });
 
+it("walks a run through files that exist", () => {
+  const files = captures(read("docs/architecture.md"), /`(\w+\/[\w/-]+\.ts)`/g);
+  expect(files).toContain("runner/job.ts");
+  expect(files.filter((file) => !existsSync(join(PACKAGE_ROOT, "src", file)))).toEqual([]);
+});
+
 it("describes every setting", () => {
   expect(Object.keys(SETTINGS).filter((key) => !read("docs/configuration.md").includes(`\`${key}\``))).toEqual([]);
 });
