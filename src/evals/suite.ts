@@ -129,6 +129,7 @@ export function parseSuite(source: string, name: string): ParsedSuite {
   // A warning is an unknown tag, such as the `!` of a shell line with no quotes, which would be dropped.
   for (const { pos, message } of [...document.errors, ...document.warnings])
     fail(pos[0], message.replace(/; please use YAML.*/, ""));
+  if (!document.contents) fail(0, "The suite is empty. It needs agents and tasks");
   visit(document, {
     Alias: (_, alias) =>
       void (alias.resolve(document) ?? fail(alias.range?.[0] ?? 0, `No anchor is named ${alias.source}`)),

@@ -27,7 +27,7 @@ it("shares settings between tasks through anchors", () => {
 });
 
 it.each([
-  ["", "s:1:1: The suite:"],
+  ["", "s:1:1: The suite is empty"],
   [`${SUITE}    chekcs: x\n`, "s:8:5: tasks.0.chekcs: Unknown key"],
   [`${SUITE}repeats: 0\n`, "s:8:1: repeats: Expected a whole number"],
   [`${SUITE}repeats: 9000\n`, "s:8:1: repeats: Tasks × agents × repeats may be 10000 at most"],

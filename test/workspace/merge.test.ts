@@ -35,16 +35,18 @@ describe("bulldog merge", () => {
 
   it("says when it goes to another tree, and follows a repository that has moved", async () => {
     const world = new WarmWorld();
-    const agent = world.agent([[{ run: "true\ntouch a" }, FINISH]]);
+    const agent = world.agent(["true\ntouch a", "touch b"].map((run) => [{ run }, FINISH]));
     const { key, stderr } = await world.json(["run", "# Add a \n\nIt is empty.", ...agent, "--trust"]);
     expect(stderr).toContain("$ true ↵ touch a");
     const [moved, outside] = [join(world.root, "moved"), { cwd: world.root }];
     renameSync(world.repo, moved);
     expect((await world.bulldog(["merge", key], outside)).stderr).toContain(`${world.repo}, which is gone`);
     expect(await world.json(["merge", key], { cwd: moved })).toMatchObject({ applied: "commit", stderr: "" });
+    expect((await world.bulldog(["retry", key], outside)).stdout).toContain(`${world.repo} is gone. Put it back`);
     renameSync(moved, world.repo);
     expect(world.git("log", "-1", "--format=%s.")).toBe("Add a.");
-    expect((await world.bulldog(["merge", key], outside)).stderr).toContain(`Merging into ${world.repo}`);
+    expect((await world.bulldog(["merge", key, "--force"], outside)).stderr).toContain(`Merging into ${world.repo}`);
+    expect(existsSync(join(world.repo, "b"))).toBe(true);
   });
 
   it("leaves edits on a dirty tree, and keeps what was staged", async () => {

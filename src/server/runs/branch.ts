@@ -1,5 +1,6 @@
 // Brings a run's commit to the user's repository. Doing so twice is harmless.
 
+import { existsSync } from "node:fs";
 import { isDiskFull } from "../../host/disk.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { isLocal } from "../../protocol/place.ts";
@@ -37,7 +38,10 @@ async function moveBranch(context: Context, issueId: string, commit: string): Pr
   } catch (error) {
     // A plain error is taken for an outage, and so is waited out.
     if (isDiskFull(error, repository)) throw new Error(`The disk is too full to move ${branch}.`, { cause: error });
-    const message = `The work is saved, but ${branch} could not be moved to it. If that branch is checked out or has commits of yours, rename it or leave it. ${toFailure(error).message}`;
+    const why = existsSync(repository)
+      ? `If that branch is checked out or has commits of yours, rename it or leave it. ${toFailure(error).message}`
+      : `${repository} is gone. Put it back and retry, or run \`bulldog merge ${key} --force\` where that repository is now.`;
+    const message = `The work is saved, but ${branch} could not be moved to it. ${why}`;
     return { isPublished: false, failure: { code: "branch_not_updated", message } };
   }
 }
