@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { isOlder, PACKAGE_ROOT, programPath, VERSION } from "../host/install.ts";
+import { isOlder, PACKAGE_ROOT, PI_EXTENSION_PATH, programPath, VERSION } from "../host/install.ts";
 import { BulldogError } from "../protocol/errors.ts";
 
 /** Runs a one-line POSIX script on the host, and resolves with what it printed. It rejects if the script fails. */
@@ -71,10 +71,10 @@ export class RemoteHost {
   readonly #home: string;
 
   constructor(exec: Exec, { id, folder = ".bulldog-runner", node = "node" }: HostPlace) {
-    // The names of the other files, which the runner's own lists, are hashes of their contents.
-    const hash = createHash("sha256")
-      .update(readFileSync(programPath("runner")))
-      .update(readFileSync(programPath("remote")));
+    // The names of the other files, which these list, are hashes of their contents.
+    const hash = createHash("sha256");
+    for (const entry of [programPath("runner"), programPath("remote"), programPath("mcp-relay"), PI_EXTENSION_PATH])
+      hash.update(readFileSync(entry));
     const path = shellWord(folder.startsWith("/") ? folder : `./${folder.replace(/^~\//, "")}`);
     this.#exec = exec;
     this.#node = shellWord(node);

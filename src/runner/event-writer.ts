@@ -10,6 +10,8 @@ import { fitEvent } from "./fit.ts";
 const MAX_BATCH_EVENTS = 400;
 const MAX_BATCH_CHARACTERS = 1_000_000;
 const MAX_DELTA_CHARACTERS = 65_536;
+/** On a busy runner, even a slow speaker has more to say at each turn of the event loop. */
+const MAX_GATHER_MS = 10;
 
 /** Streamed text cannot go on past these. */
 const ENDS_TEXT = /^(turn\.(completed|failed|interrupted|cancelled)|session\.(closed|failed)|run\.terminal)$/;
@@ -138,11 +140,12 @@ export class EventWriter {
 
   /** Lets in the input that is already waiting: in a flood of text, up to one whole delta. */
   async #yield(): Promise<void> {
-    let before: string | undefined;
+    const until = performance.now() + MAX_GATHER_MS;
+    let before: number | undefined;
     do {
-      before = this.#gathered?.text;
+      before = this.#gathered?.text.length;
       await nextTurn();
-    } while (this.#queue.length === 0 && this.#gathered?.text.length !== before?.length);
+    } while (this.#queue.length === 0 && this.#gathered?.text.length !== before && performance.now() < until);
   }
 
   async #send(): Promise<void> {

@@ -63,9 +63,11 @@ export async function snapshot(store: Git, source: SnapshotSource, parent: strin
   // Submodules stay out of `add`, which would run git under the configuration that the agent left in them.
   const pathspecs = nulSeparated([".", ...kept.map(({ path }) => `:(exclude,literal)${path}`)]);
   const add = ["-c", `core.excludesFile=${excludes}`, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"];
+  await git.run(add, pathspecs);
   const [ignored, tree] = await Promise.all([
+    // Only after `add`: git does not look for ignored files in a folder that is new to the index.
     git.list([...others(excludes), "--ignored", "--directory", "--no-empty-directory"]),
-    git.run(add, pathspecs).then(() => git.run(["write-tree"])),
+    git.run(["write-tree"]),
   ]);
   return { commit: await commitTree(store, tree, parent, message), ignored };
 }

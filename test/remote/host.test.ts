@@ -34,6 +34,10 @@ test.runIf(SSHD)("a host gets SQLite's binding from its own npm, and an old runn
   await host.install();
   expect(readFileSync(join(root, "asked"), "utf8")).toMatch(/--ignore-scripts.* libsql@\d/);
   expect(installed()).toHaveLength(1);
+  const dist = join(env.HOME, ".bulldog-runner", installed()[0], "app/dist");
+  expect(readdirSync(dist)).toEqual(expect.arrayContaining(["runner.cjs", "mcp-relay.cjs", "pi-extension.js"]));
+  // No other ES module is copied, so the extension must need none.
+  execFileSync(process.execPath, [join(dist, "pi-extension.js")]);
 
   // Another server may have installed this build beside a runner that an older one launched.
   const home = new Home(join(env.HOME, ".bulldog-runner/homes/test")).create();

@@ -103,18 +103,26 @@ describe("the snapshot", () => {
     const nest =
       "git init -q vendor/lib && echo one > vendor/lib/a.txt && git init -q vendor/lib/deep && echo two > vendor/lib/deep/b.txt";
     const issue = await world.run([
-      [{ run: `${nest} && echo x > debug.log && ln -s add.js link.js && rm -rf .git` }, ...FIX],
+      [
+        {
+          run: `${nest} && mkdir new && echo x | tee debug.log new/kept new/x.log && ln -s add.js link.js && rm -rf .git`,
+        },
+        ...FIX,
+      ],
     ]);
     expect(filesOn(world, issue.branch)).toEqual([
       ".gitignore",
       "add.js",
       "link.js",
+      "new/kept",
       "package.json",
       "test/add.test.js",
       "vendor/lib/a.txt",
       "vendor/lib/deep/b.txt",
     ]);
-    expect((await world.bulldog(["show", issue.key])).stdout).toContain("Ignored by git and left out: debug.log");
+    expect((await world.bulldog(["show", issue.key])).stdout).toContain(
+      "Ignored by git and left out: debug.log, new/x.log",
+    );
   });
 
   it("saves and checks a change inside a submodule, and holds the issue", async () => {
