@@ -1,9 +1,12 @@
 // Runs every benchmark in work/, or those named: `npm run bench -- events start`. `--peers` adds those in peers/.
 // Each default export returns rows of `{ name, value, unit }`. A peer's row with `beside` is compared with the row
 // of Bulldog's that has that `id`.
-import { readdirSync } from "node:fs";
-import { cpus } from "node:os";
+import { appendFileSync, readdirSync, statfsSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
 import { parseArgs } from "node:util";
+import { median, timed, withScratch } from "./support.mjs";
+
+const TMPFS = 0x01021994;
 
 const list = (folder) =>
   readdirSync(new URL(folder, import.meta.url))
@@ -18,6 +21,11 @@ if (unknown) {
   process.exit(2);
 }
 
+if (statfsSync(tmpdir()).type === TMPFS) {
+  console.error(`${tmpdir()} is in memory, where a sync costs nothing. Set TMPDIR to a folder on a disk.`);
+  process.exit(2);
+}
+
 const show = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 const ours = new Map();
 
@@ -27,7 +35,10 @@ function compare({ beside, value, unit }) {
   return lead >= 1 ? `Bulldog leads ${show(lead)}×` : `the peer leads ${show(1 / lead)}×`;
 }
 
-console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
+const syncMs = await withScratch(({ root }) =>
+  median(51, () => timed(() => appendFileSync(`${root}/synced`, Buffer.alloc(4096), { flush: true }))),
+);
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, ${show(syncMs)} ms for a synced write`);
 const files = [
   ...(positionals.length > 0 ? positionals : all).map((name) => `work/${name}`),
   ...(values.peers ? list("peers").map((name) => `peers/${name}`) : []),

@@ -12,15 +12,21 @@ export const CLI = fileURLToPath(new URL("../dist/cli.cjs", import.meta.url));
 /** The time of day in milliseconds, finely enough to compare between processes. */
 export const clock = () => performance.timeOrigin + performance.now();
 
-export const percentile = (values, share) =>
-  values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+export function percentile(values, share) {
+  if (values.length === 0 || !values.every(Number.isFinite)) throw new Error("A measurement gave no number.");
+  return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+}
 
-/** Takes a measurement several times, one after another, and returns the median. */
+/** Takes a measurement several times, one after another. Returns the median, or for objects that of each field. */
 export async function median(times, measure) {
   const values = [];
   while (values.length < times) values.push(await measure());
-  return percentile(values, 0.5);
+  if (typeof values[0] !== "object") return percentile(values, 0.5);
+  const column = (field) => values.map((value) => value[field]);
+  return Object.fromEntries(Object.keys(values[0]).map((field) => [field, percentile(column(field), 0.5)]));
 }
+
+export const spreadOf = (delays) => ({ p50: percentile(delays, 0.5), p99: percentile(delays, 0.99) });
 
 /** How long some work takes, in milliseconds. */
 export async function timed(work) {

@@ -12,9 +12,10 @@ const timeRequests = () =>
     const flooding = flood().finally(() => {
       isOver = true;
     });
-    for (; !isOver; await sleep(10)) times.push(await timed(() => client.getIssue(issueId)));
+    // No request waits for the one before it, or a stall of any length would count as one slow answer.
+    for (; !isOver; await sleep(20)) times.push(timed(() => client.getIssue(issueId)));
     await flooding;
-    return percentile(times, 0.99);
+    return percentile(await Promise.all(times), 0.99);
   });
 
 /** From the request until a live client sees that the turn has ended. */
@@ -35,7 +36,7 @@ const timeInterrupt = () =>
 
 export default async function () {
   return [
-    { name: "GET /api/issues/:id during a burst, p99", value: await timeRequests(), unit: "ms" },
+    { name: "GET /api/issues/:id during a burst, p99", value: await median(3, timeRequests), unit: "ms" },
     { name: "An interrupt showing during a burst", value: await median(3, timeInterrupt), unit: "ms" },
   ];
 }

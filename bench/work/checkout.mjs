@@ -7,9 +7,11 @@ const FILES = 50_000;
 const PAIRS = 5;
 
 /** How long the run spent in the phases that work on its files. */
-async function timeWorkspace({ json, agent, bulldog }) {
+async function timeWorkspace({ json, agent, bulldog, git }) {
   const script = [[{ run: "sleep 1" }, { write: { "new.txt": "New." } }, { finish: "Done." }]];
-  const { key } = await json("run", "Add a file", ...agent(script), "--trust");
+  const { key, branch } = await json("run", "Add a file", ...agent(script), "--trust");
+  const changed = String(git("diff", "--name-only", "main", branch));
+  if (changed !== "new.txt\n") throw new Error(`The snapshot changes: ${changed.slice(0, 200)}`);
   const events = (await bulldog("events", key, "--json")).stdout.trim().split("\n").map(JSON.parse);
   const marks = events.filter(({ eventType }) => ["runtime.phase.changed", "run.terminal"].includes(eventType));
   const length = (phase) => {

@@ -16,9 +16,9 @@ async function timeDecision({ json, agent, client }, steps, flags) {
 }
 
 const CASES = [
-  ["Result to committed decision", [{ finish: "Done." }], ["--trust"]],
+  ["A run's last event to its committed decision", [{ finish: "Done." }], ["--trust"]],
   [
-    "Result to committed decision, with its branch published",
+    "The same, with a check and a branch",
     [{ write: { "done.txt": "Done." } }, { finish: "Done." }],
     ["--check", "test -f done.txt"],
   ],

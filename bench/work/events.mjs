@@ -1,6 +1,6 @@
 // From a scripted agent's stdout to a live HTTP client, through the outbox and the store, with fsync on.
 import { prepareFlood } from "../flood.mjs";
-import { median, percentile, procField, withScratch } from "../support.mjs";
+import { median, procField, spreadOf, withScratch } from "../support.mjs";
 
 const stream = (step) => withScratch(async (scratch) => (await prepareFlood(scratch, step)).flood());
 const rate = (flood, count) => median(3, async () => (await stream({ flood, count })).perSecond);
@@ -15,20 +15,24 @@ const bytesPerEvent = (count) =>
     return (procField(pids, "io", "write_bytes") - before) / count;
   });
 
-export default async function () {
+async function delay() {
   const { sent, arrived } = await stream({ flood: "text", count: 1000, perSecond: 100 });
-  const delays = sent.map((at, n) => arrived[n] - at);
+  return spreadOf(sent.map((at, n) => arrived[n] - at));
+}
+
+export default async function () {
+  const { p50, p99 } = await median(3, delay);
   const live = "agent to live client";
   return [
     { id: "deltas", name: `100,000 text deltas, ${live}`, value: await rate("text", 100_000), unit: "deltas/s" },
     { id: "events", name: `10,000 distinct events, ${live}`, value: await rate("tools", 10_000), unit: "events/s" },
     { name: `100,000 distinct events, ${live}`, value: await rate("tools", 100_000), unit: "events/s" },
-    { id: "p50", name: "Delay at 100 deltas/s, p50", value: percentile(delays, 0.5), unit: "ms" },
-    { id: "p99", name: "Delay at 100 deltas/s, p99", value: percentile(delays, 0.99), unit: "ms" },
+    { id: "p50", name: "Delay at 100 deltas/s, p50", value: p50, unit: "ms" },
+    { id: "p99", name: "Delay at 100 deltas/s, p99", value: p99, unit: "ms" },
     {
       id: "bytes",
       name: "Written per small event in a burst",
-      value: (await bytesPerEvent(20_000)) / 1000,
+      value: (await median(3, () => bytesPerEvent(20_000))) / 1000,
       unit: "KB",
     },
   ];

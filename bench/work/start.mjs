@@ -1,6 +1,6 @@
 // From starting the CLI to the first instruction of the harness, which here only prints the time.
 import { execFileSync } from "node:child_process";
-import { CLI, clock, median, withScratch } from "../support.mjs";
+import { CLI, clock, median, timed, withScratch } from "../support.mjs";
 
 async function timeToLaunch({ json, client }) {
   const began = clock();
@@ -23,12 +23,10 @@ async function timeToLaunch({ json, client }) {
   }
 }
 
-function timeOf(args, env) {
-  return median(15, () => {
-    const began = clock();
-    execFileSync(process.execPath, args, { env });
-    return clock() - began;
-  });
+/** The two alternate, so that a change in the machine's load falls on both. */
+function timesBareNode(command, { env }) {
+  const timeOf = (...args) => timed(() => execFileSync(process.execPath, args, { env }));
+  return median(15, async () => (await timeOf(CLI, command)) / (await timeOf("-e", "0")));
 }
 
 export default async function () {
@@ -36,12 +34,11 @@ export default async function () {
   return withScratch(async (scratch) => {
     await timeToLaunch(scratch);
     const warm = await median(5, () => timeToLaunch(scratch));
-    const bare = await timeOf(["-e", "0"], scratch.env);
     return [
       { id: "boot", name: "bulldog run to the harness's launch, cold", value: cold, unit: "ms" },
       { name: "bulldog run to the harness's launch, warm", value: warm, unit: "ms" },
-      { name: "bulldog --help", value: (await timeOf([CLI, "--help"], scratch.env)) / bare, unit: "× node -e 0" },
-      { name: "bulldog ls", value: (await timeOf([CLI, "ls"], scratch.env)) / bare, unit: "× node -e 0" },
+      { name: "bulldog --help", value: await timesBareNode("--help", scratch), unit: "× node -e 0" },
+      { name: "bulldog ls", value: await timesBareNode("ls", scratch), unit: "× node -e 0" },
     ];
   });
 }

@@ -26,12 +26,13 @@ export function fromNpm(store, spec) {
 export const fromConda = (store, spec) =>
   fillOnce(join(store, spec.replace("=", "-")), "micromamba", "create", "--yes", "--channel", "conda-forge", spec);
 
-/** Returns the rows of `measure`, or says why there are none. */
+/** Returns the rows of `measure`, or says why there are none and has the benchmark fail at its end. */
 export async function orSkip(name, measure) {
   try {
     return await measure();
   } catch (error) {
     console.error(`${name} is skipped: ${error.message.trim()}`);
+    process.exitCode = 1;
     return [];
   }
 }

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { openSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { clock, percentile } from "../../support.mjs";
+import { clock, median, spreadOf } from "../../support.mjs";
 
 export const figure = (count) => count.toLocaleString("en-US");
 
@@ -50,13 +50,16 @@ export function tally(count) {
   return { note, ended };
 }
 
-export const delayRows = ({ delays }) =>
-  Object.entries({ p50: 0.5, p99: 0.99 }).map(([beside, share]) => ({
-    name: `delay of ${figure(delays.length)} deltas at 100/s, ${beside}`,
-    value: percentile(delays, share),
+/** `stream` is given the agent's step, and resolves as a tally does. */
+export async function delayRows(count, stream) {
+  const spread = await median(3, async () => spreadOf((await stream({ flood: "text", count, perSecond: 100 })).delays));
+  return Object.entries(spread).map(([beside, value]) => ({
+    name: `delay of ${figure(count)} deltas at 100/s, ${beside}`,
+    value,
     unit: "ms",
     beside,
   }));
+}
 
 export const FLOODS = {
   text: { noun: "text deltas", unit: "deltas/s", beside: "deltas" },

@@ -56,21 +56,22 @@ async function withRunner({ modules, binary }, step, use) {
   }
 }
 
-export const rate = ({ flood: kind, count, ...peer }) =>
-  withRunner(peer, { flood: kind, count }, async ({ pid, flood }) => {
+export async function rate({ flood: kind, count, ...peer }) {
+  async function measure({ pid, flood }) {
     const written = () => procField([pid, process.pid], "io", "write_bytes");
     const before = written();
     const { perSecond } = await flood();
-    const { noun, ...row } = FLOODS[kind];
-    const each = (written() - before) / count / 1000;
-    return [
-      { name: `${figure(count)} ${noun}, agent to control plane`, value: perSecond, ...row },
-      ...(kind === "tools" ? [{ name: "written for each of them", value: each, unit: "KB", beside: "bytes" }] : []),
-    ];
-  });
+    return { perSecond, each: (written() - before) / count / 1000 };
+  }
+  const { perSecond, each } = await median(3, () => withRunner(peer, { flood: kind, count }, measure));
+  const { noun, ...row } = FLOODS[kind];
+  return [
+    { name: `${figure(count)} ${noun}, agent to control plane`, value: perSecond, ...row },
+    ...(kind === "tools" ? [{ name: "written for each of them", value: each, unit: "KB", beside: "bytes" }] : []),
+  ];
+}
 
-export const delay = ({ count, ...peer }) =>
-  withRunner(peer, { flood: "text", count, perSecond: 100 }, ({ flood }) => flood().then(delayRows));
+export const delay = ({ count, ...peer }) => delayRows(count, (step) => withRunner(peer, step, ({ flood }) => flood()));
 
 /** Runners share their program's pages, so only what each holds alone counts as the cost of one more. */
 export async function memory(peer) {

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort, startPostgres } from "../../../test/support/postgres.mjs";
-import { clock, median, megabytesOf, percentile, timed } from "../../support.mjs";
+import { clock, median, megabytesOf, timed } from "../../support.mjs";
 import { figure, withServer } from "./measure.mjs";
 
 const load = (modules, path) => import(`${modules}/@paperclipai/${path}.js`);
@@ -60,8 +60,10 @@ export const ingest = ({ modules, runs, count }) =>
         for (const event of events) await port.appendEvent(event);
       };
     }
-    const floods = await Promise.all(Array.from({ length: runs }, prepare));
-    const value = (1000 * runs * count) / (await timed(() => Promise.all(floods.map((flood) => flood()))));
+    const value = await median(3, async () => {
+      const floods = await Promise.all(Array.from({ length: runs }, prepare));
+      return (1000 * runs * count) / (await timed(() => Promise.all(floods.map((flood) => flood()))));
+    });
     return [
       { name: `PostgreSQL, ${runs} runs of ${figure(count)} at once`, value, unit: "events/s", beside: "postgres" },
     ];
@@ -78,20 +80,15 @@ export const boot = ({ modules, times }) =>
       health: `http://127.0.0.1:${PORT}/api/health`,
       pollMs: 25,
     };
-    const starts = [];
-    while (starts.length < times)
-      await withServer(server, async ({ pid, began }) => {
+    const { ms, idle } = await median(times, () =>
+      withServer(server, async ({ pid, began }) => {
         const ms = clock() - began;
         await sleep(2000);
-        starts.push({ ms, idle: megabytesOf([pid]) });
-      });
-    const middle = (field) =>
-      percentile(
-        starts.map((start) => start[field]),
-        0.5,
-      );
+        return { ms, idle: megabytesOf([pid]) };
+      }),
+    );
     return [
-      { name: "server start to its first answer, already migrated", value: middle("ms"), unit: "ms", beside: "boot" },
-      { name: "memory after start, without PostgreSQL", value: middle("idle"), unit: "MB", beside: "memory" },
+      { name: "server start to its first answer, already migrated", value: ms, unit: "ms", beside: "boot" },
+      { name: "memory after start, without PostgreSQL", value: idle, unit: "MB", beside: "memory" },
     ];
   });

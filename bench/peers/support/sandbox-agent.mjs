@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { quote } from "shell-quote";
 import { scriptedAgentCommand } from "../../../dist/testing.js";
 import { freePort } from "../../../test/support/postgres.mjs";
-import { median, megabytesOf, percentile } from "../../support.mjs";
+import { median, megabytesOf } from "../../support.mjs";
 import { delayRows, FLOODS, figure, tally, withServer } from "./measure.mjs";
 
 const [HOME, BIN] = [process.cwd(), ".local/share/sandbox-agent/bin"];
@@ -56,22 +56,18 @@ const stream = (binary, step) =>
   });
 
 export async function rate({ binary, flood, count }) {
-  const runs = [];
-  while (runs.length < 3) runs.push(await stream(binary, { flood, count }));
-  const middle = (field) =>
-    percentile(
-      runs.map((run) => run[field]),
-      0.5,
-    );
+  const { perSecond, lost } = await median(3, async () => {
+    const { delays: _, ...figures } = await stream(binary, { flood, count });
+    return figures;
+  });
   const { noun, ...row } = FLOODS[flood];
   return [
-    { name: `${figure(count)} ${noun}, agent to live client`, value: middle("perSecond"), ...row },
-    { name: "the share of them that never arrived", value: (100 * middle("lost")) / count, unit: "%" },
+    { name: `${figure(count)} ${noun}, agent to live client`, value: perSecond, ...row },
+    { name: "the share of them that never arrived", value: (100 * lost) / count, unit: "%" },
   ];
 }
 
-export const delay = async ({ binary, count }) =>
-  delayRows(await stream(binary, { flood: "text", count, perSecond: 100 }));
+export const delay = ({ binary, count }) => delayRows(count, (step) => stream(binary, step));
 
 export async function boot({ binary }) {
   const ms = await median(5, () =>
