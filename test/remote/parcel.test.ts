@@ -1,13 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { captureBase } from "../../src/workspace/base.ts";
 import { Git } from "../../src/workspace/git.ts";
 import { holds, listHoldings, pack, unpack } from "../../src/workspace/parcel.ts";
 import { findRepository } from "../../src/workspace/repository.ts";
+import { importWith } from "../support/modules.ts";
 import { World } from "../support/world.ts";
-
-vi.mock("../../src/protocol/parcel.ts", async (original) => ({ ...(await original()), MAX_PARCEL_BYTES: 100_000 }));
 
 const NOTHING = { commits: [], shallow: [] };
 
@@ -73,6 +72,8 @@ test("a parcel that is damaged, cut short or incomplete gives no commit", async 
 });
 
 test("more than the limit is refused before a byte travels, and what the receiver has does not count", async () => {
+  const load = () => import("../../src/workspace/parcel.ts");
+  const { pack } = await importWith(load, "../../src/protocol/parcel.ts", { MAX_PARCEL_BYTES: 100_000 });
   const world = new World({ "big.bin": randomBytes(200_000) });
   const first = await capture(world);
   world.commit({ "new.txt": "new" });

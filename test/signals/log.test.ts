@@ -1,10 +1,9 @@
-import { writeSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { log } from "../../src/host/log.ts";
+import { importWith } from "../support/modules.ts";
 
-vi.mock("node:fs", async (original) => ({ ...(await original()), writeSync: vi.fn() }));
-
-it("logs an error that repeats through a two-minute outage four times, and bounds a storm of distinct ones", () => {
+it("logs an error that repeats through a two-minute outage four times, and bounds a storm of distinct ones", async () => {
+  const writeSync = vi.fn();
+  const { log } = await importWith(() => import("../../src/host/log.ts"), "node:fs", { writeSync });
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
   for (let ms = 0; ms < 120_000; ms += 100) {
