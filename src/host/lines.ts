@@ -31,12 +31,14 @@ export async function readLines(stream: Readable, handlers: LineHandlers, limit 
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     let start = 0;
     for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      if (size === 0 && end > start && end - start <= limit) handlers.line(chunk.toString("utf8", start, end));
-      else {
-        add(chunk.subarray(start, end));
-        flush();
-      }
+      add(chunk.subarray(start, end));
+      flush();
       start = end + 1;
+      // The whole lines that follow are decoded together, if none of them can pass the limit.
+      const last = chunk.lastIndexOf(10);
+      if (last < start || last - start > limit) continue;
+      for (const line of chunk.toString("utf8", start, last).split("\n")) if (line) handlers.line(line);
+      start = last + 1;
     }
     if (start < chunk.length) add(chunk.subarray(start));
     await handlers.backpressure?.();

@@ -41,7 +41,8 @@ function fnv(text: string, seed: number): number {
 
 /** Equal for equal JSON, in any order of keys. It tells accidents apart, far more cheaply than a `digest`. */
 export function fingerprint(value: unknown, seed = 1): number {
-  if (typeof value !== "object" || value === null) return fnv(String(value), seed + (typeof value).charCodeAt(0));
+  if (typeof value === "string") return fnv(value, seed);
+  if (typeof value !== "object" || value === null) return fnv(String(value), ~seed);
   let sum = seed;
   for (const key in value) sum = (sum + fingerprint((value as Record<string, unknown>)[key], fnv(key, seed))) | 0;
   return sum;

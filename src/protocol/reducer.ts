@@ -144,12 +144,12 @@ export class SessionReducer {
 
   #admit({ sourceEventId: id, sourceKind, sourceInstanceId, sourceSeq: received }: PrpEvent): boolean {
     const { snapshot } = this;
-    if (this.#seen.has(id)) {
+    const known = this.#seen.size;
+    if (this.#seen.add(id).size === known) {
       if (!this.#repeated.has(id)) snapshot.duplicateEventIds.push(id);
       this.#repeated.add(id);
       return false;
     }
-    this.#seen.add(id);
     const sourceKey = `${sourceKind}:${sourceInstanceId}`;
     const expected = (snapshot.sourceCursors[sourceKey] ?? 0) + 1;
     if (received !== expected) snapshot.integrity = "gap_detected";

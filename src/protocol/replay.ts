@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { fingerprint } from "./canonical.ts";
 import { BulldogError } from "./errors.ts";
 import { type PrpEvent, prpEvent } from "./prp/event.ts";
@@ -29,8 +29,8 @@ function namesVersion(value: unknown, path: PropertyKey[]): boolean {
 }
 
 function validate<T>(schema: z.ZodType<T>, value: unknown, prefix = ""): T {
-  const { error, data } = hot(schema).safeParse(value);
-  if (!error) return data;
+  if (z.validate(hot(schema), value)) return value as T;
+  const error = schema.safeParse(value).error as z.ZodError;
   const version = error.issues.find(({ path }) => namesVersion(value, path));
   const { path, message } = version ?? (error.issues[0] as z.core.$ZodIssue);
   const pointer = [prefix, ...path].join("/") || "/";

@@ -120,11 +120,14 @@ export class Session {
   ): Promise<{ native: NativeSession; prompt: (string | null | undefined)[] }> {
     const events = this.#events;
     const { conversation, envelope } = this.#input;
+    let isHeard = false;
     const sink = {
       emit: (draft: EventDraft) => {
         if (!draft.eventType.endsWith("diagnostic")) {
           this.#liaison.heard();
-          this.#heard.resolve();
+          // Resolving a promise again is slow enough to show in a flood.
+          if (!isHeard) this.#heard.resolve();
+          isHeard = true;
         }
         events.emit(draft);
       },
