@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs `npm test` with the suites that it skips on a bare machine: real harnesses, PostgreSQL and installation.
+# Runs `npm test` with the suites that it skips on a bare machine: real harnesses, PostgreSQL, installation and
+# the longest cases.
 # Arguments name the test files to run. As root, the tests get a network with nothing but loopback.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -40,4 +41,4 @@ trap '"${as_owner[@]}" pg_ctl stop --silent --pgdata "$data" --mode immediate; r
 "${as_owner[@]}" pg_ctl start --silent --wait --pgdata "$data" --log "$data/log" -o "-p $port -h 127.0.0.1 -k $data"
 
 [ ! -x /usr/sbin/sshd ] || export BULLDOG_TEST_SSHD=1
-BULLDOG_TEST_POSTGRES=postgres://bulldog@127.0.0.1:$port/postgres npm test -- "$@"
+BULLDOG_TEST_SLOW=1 BULLDOG_TEST_POSTGRES=postgres://bulldog@127.0.0.1:$port/postgres npm test -- "$@"

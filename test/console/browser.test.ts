@@ -8,7 +8,7 @@ import { targetOf } from "../harnesses/targets.ts";
 import { CHROMIUM } from "../support/chromium.mjs";
 import { expectAccessible, tabTo, useBrowser } from "../support/console.ts";
 import { permitCommand } from "../support/permit.ts";
-import { HARNESSES, SANDBOX } from "../support/suites.ts";
+import { HARNESSES, SANDBOX, SLOW } from "../support/suites.ts";
 import { CHECK, FINISH, FIX, FIXED, promptsOf, World } from "../support/world.ts";
 
 const options = ["tabs", "spaces"].map((id) => ({ id, label: id.toUpperCase() }));
@@ -109,70 +109,74 @@ describe.runIf(CHROMIUM)("the console", () => {
     expect(faults).toEqual([]);
   });
 
-  it("lets a viewer only look, and an operator answer, stop, cancel, retry and approve", {
-    timeout: 180_000,
-  }, async () => {
-    const world = new World();
-    const turns = [
-      [{ update: PLAN }, permitCommand("echo \x1b]0; rm -r src \x07"), QUESTION],
-      [{ say: "Tabs, then." }, { waitFor: "never" }],
-      [APPROVAL, ...FIX],
-      [FINISH],
-    ];
-    const { key } = await world.run(turns, [
-      ...CHECK,
-      "--permissions",
-      "approve-reads",
-      "--reviewer",
-      "QA",
-      "--detach",
-    ]);
-    const { url, token } = await world.server();
-    const linkFor = async (bearer) => {
-      const shell = { cwd: world.repo, harnesses: [], variables: world.env };
-      return `${url}/#code=${(await new BulldogClient({ url, token: bearer }).createBrowserCode(shell)).code}`;
-    };
-    const client = new BulldogClient({ url, token });
-    const viewer = await client.createToken({ name: "wall", scope: "viewer" });
-    const { page, see, faults } = await open(world, { url: await linkFor(viewer.token) });
-    await page.getByText("Make add add").click();
-    await see("Ask first");
-    expect(await page.locator("legend").innerText()).toContain("rm -r src");
-    expect(await button(page, "Answer").isDisabled()).toBe(true);
-    expect(await page.getByRole("button", { name: /^(New|Cancel|Send|Stop|Queue)/ }).count()).toBe(0);
+  it.runIf(SLOW)(
+    "lets a viewer only look, and an operator answer, stop, cancel, retry and approve",
+    {
+      timeout: 180_000,
+    },
+    async () => {
+      const world = new World();
+      const turns = [
+        [{ update: PLAN }, permitCommand("echo \x1b]0; rm -r src \x07"), QUESTION],
+        [{ say: "Tabs, then." }, { waitFor: "never" }],
+        [APPROVAL, ...FIX],
+        [FINISH],
+      ];
+      const { key } = await world.run(turns, [
+        ...CHECK,
+        "--permissions",
+        "approve-reads",
+        "--reviewer",
+        "QA",
+        "--detach",
+      ]);
+      const { url, token } = await world.server();
+      const linkFor = async (bearer) => {
+        const shell = { cwd: world.repo, harnesses: [], variables: world.env };
+        return `${url}/#code=${(await new BulldogClient({ url, token: bearer }).createBrowserCode(shell)).code}`;
+      };
+      const client = new BulldogClient({ url, token });
+      const viewer = await client.createToken({ name: "wall", scope: "viewer" });
+      const { page, see, faults } = await open(world, { url: await linkFor(viewer.token) });
+      await page.getByText("Make add add").click();
+      await see("Ask first");
+      expect(await page.locator("legend").innerText()).toContain("rm -r src");
+      expect(await button(page, "Answer").isDisabled()).toBe(true);
+      expect(await page.getByRole("button", { name: /^(New|Cancel|Send|Stop|Queue)/ }).count()).toBe(0);
 
-    // A new link that is pasted into a signed-out tab does not load the page again.
-    await page.getByRole("link", { name: "Inbox" }).click();
-    await client.revokeToken("wall");
-    await see("Open the console from your terminal");
-    await page.goto(await linkFor(token));
-    await page.getByText("Make add add").click();
-    await page.getByLabel("Deny").check();
-    await page.keyboard.press("Control+Enter");
-    await page.getByLabel("TABS", { exact: true }).check();
-    await expectAccessible(page);
-    await button(page, "Answer").click();
+      // A new link that is pasted into a signed-out tab does not load the page again.
+      await page.getByRole("link", { name: "Inbox" }).click();
+      await client.revokeToken("wall");
+      await see("Open the console from your terminal");
+      await page.goto(await linkFor(token));
+      await page.getByText("Make add add").click();
+      await page.getByLabel("Deny").check();
+      await page.keyboard.press("Control+Enter");
+      await page.getByLabel("TABS", { exact: true }).check();
+      await expectAccessible(page);
+      await button(page, "Answer").click();
 
-    await see("Tabs, then.");
-    await page.getByLabel("Message to the agent").fill("Two wide");
-    await button(page, "Queue").click();
-    await see("Queued: Two wide");
-    await button(page, "Stop").click();
-    await see("The run was cancelled.");
-    await button(page, "Cancel issue").click();
-    await see("Any work so far is kept.");
-    await button(page, "Retry").click();
+      await see("Tabs, then.");
+      await page.getByLabel("Message to the agent").fill("Two wide");
+      await button(page, "Queue").click();
+      await see("Queued: Two wide");
+      await button(page, "Stop").click();
+      await see("The run was cancelled.");
+      await button(page, "Cancel issue").click();
+      await see("Any work so far is kept.");
+      await button(page, "Retry").click();
 
-    const approval = page.getByRole("form").filter({ hasText: /An approval is needed: deploy.*staging/s });
-    await approval.getByRole("radio").first().check();
-    await approval.getByRole("button").click();
-    await page.getByRole("link", { name: "Review the work" }).click();
-    await button(page, "Approve as QA").click();
-    await see("Done, reviewed");
-    expect(await client.getIssue(key)).toMatchObject({ basis: "reviewed" });
-    expect(promptsOf((await client.eventPage(key)).events)[1]).toContain("TABS");
-    expect(faults).toEqual([]);
-  });
+      const approval = page.getByRole("form").filter({ hasText: /An approval is needed: deploy.*staging/s });
+      await approval.getByRole("radio").first().check();
+      await approval.getByRole("button").click();
+      await page.getByRole("link", { name: "Review the work" }).click();
+      await button(page, "Approve as QA").click();
+      await see("Done, reviewed");
+      expect(await client.getIssue(key)).toMatchObject({ basis: "reviewed" });
+      expect(promptsOf((await client.eventPage(key)).events)[1]).toContain("TABS");
+      expect(faults).toEqual([]);
+    },
+  );
 
   it.runIf(HARNESSES)("steers a real Codex within its turn", async () => {
     const steered = deferred();
@@ -228,7 +232,7 @@ describe.runIf(CHROMIUM)("the console", () => {
     expect(faults).toEqual([]);
   });
 
-  it("keeps hostile text inert, and every screen accessible", { timeout: 180_000 }, async () => {
+  it.runIf(SLOW)("keeps hostile text inert, and every screen accessible", { timeout: 180_000 }, async () => {
     const world = new World();
     const tag = "<img src=x onerror=alert(1)>";
     const markdown = [
@@ -317,40 +321,44 @@ describe.runIf(CHROMIUM)("the console", () => {
     await see("Open the console from your terminal");
   });
 
-  it("offers the demo, and holds a chat that has no repository and thousands of events", {
-    timeout: 180_000,
-  }, async () => {
-    const world = new World(null);
-    world.env.TMPDIR = world.root;
-    const { page, see, faults } = await open(world);
-    await button(page, "Run the demo").click();
-    await see("Done, verified");
+  it.runIf(SLOW)(
+    "offers the demo, and holds a chat that has no repository and thousands of events",
+    {
+      timeout: 180_000,
+    },
+    async () => {
+      const world = new World(null);
+      world.env.TMPDIR = world.root;
+      const { page, see, faults } = await open(world);
+      await button(page, "Run the demo").click();
+      await see("Done, verified");
 
-    await page.keyboard.press("n");
-    await type(page, "Prompt", "What is a monad?");
-    await chooseScript(page, world, [
-      [{ say: "A burrito." }, { flood: "tools", count: 2500 }, FINISH],
-      [{ say: "Not really." }, FINISH],
-    ]);
-    await button(page, "Start the chat").click();
-    await see("The contract accepts the agent's claim.");
-    await page.reload();
-    await page.getByLabel("Message to the agent").fill("Really?");
-    await page.keyboard.press("Enter");
-    await see("Not really.");
-    await page.locator(".bd-person", { hasText: "Really?" }).waitFor();
-    const transcript = page.getByLabel("Transcript");
-    // A row that arrives in the same frame as a jump to the top would take the view back to the end.
-    await expect.poll(() => transcript.innerText()).toMatch(/Not really.*Moved to done/s);
-    await page.locator(".header [data-status=done]").waitFor();
-    const toTop = () => transcript.evaluate((element) => element.scrollTo(0, 0));
-    const height = await transcript.evaluate((element) => element.scrollHeight);
-    await toTop();
-    // One more page comes, and the view stays on the rows that it had.
-    await expect.poll(() => transcript.evaluate((element) => element.scrollTop)).toBeGreaterThan(height / 2);
-    await expect.poll(() => transcript.innerText()).toMatch(/\b15\d\d \d{13}/);
-    await expect.poll(() => toTop().then(() => transcript.innerText())).toMatch(/What is a monad.*A burrito/s);
-    expect(await page.locator(".bd-row").count()).toBeLessThan(100);
-    expect(faults).toEqual([]);
-  });
+      await page.keyboard.press("n");
+      await type(page, "Prompt", "What is a monad?");
+      await chooseScript(page, world, [
+        [{ say: "A burrito." }, { flood: "tools", count: 2500 }, FINISH],
+        [{ say: "Not really." }, FINISH],
+      ]);
+      await button(page, "Start the chat").click();
+      await see("The contract accepts the agent's claim.");
+      await page.reload();
+      await page.getByLabel("Message to the agent").fill("Really?");
+      await page.keyboard.press("Enter");
+      await see("Not really.");
+      await page.locator(".bd-person", { hasText: "Really?" }).waitFor();
+      const transcript = page.getByLabel("Transcript");
+      // A row that arrives in the same frame as a jump to the top would take the view back to the end.
+      await expect.poll(() => transcript.innerText()).toMatch(/Not really.*Moved to done/s);
+      await page.locator(".header [data-status=done]").waitFor();
+      const toTop = () => transcript.evaluate((element) => element.scrollTo(0, 0));
+      const height = await transcript.evaluate((element) => element.scrollHeight);
+      await toTop();
+      // One more page comes, and the view stays on the rows that it had.
+      await expect.poll(() => transcript.evaluate((element) => element.scrollTop)).toBeGreaterThan(height / 2);
+      await expect.poll(() => transcript.innerText()).toMatch(/\b15\d\d \d{13}/);
+      await expect.poll(() => toTop().then(() => transcript.innerText())).toMatch(/What is a monad.*A burrito/s);
+      expect(await page.locator(".bd-row").count()).toBeLessThan(100);
+      expect(faults).toEqual([]);
+    },
+  );
 });

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import which from "which";
 import { emptyPostgres } from "../support/databases.ts";
-import { FULL, POSTGRES } from "../support/suites.ts";
+import { FULL, POSTGRES, SLOW } from "../support/suites.ts";
 import { FINISH, FIX, FIXED, PROJECT, promptsOf, World } from "../support/world.ts";
 import { crash, daemon, detach, floodNumbers, openFile, pause, upTo } from "./support.ts";
 
@@ -42,35 +42,38 @@ test.runIf(which.sync("prlimit", { nothrow: true }))(
   },
 );
 
-test("git that meets a full disk is tried again at each step, and a cancel does not wait for room", async () => {
-  const world = new World();
-  const flag = (name) => join(world.root, name);
-  const refusing = `#!/bin/sh
+test.runIf(SLOW)(
+  "git that meets a full disk is tried again at each step, and a cancel does not wait for room",
+  async () => {
+    const world = new World();
+    const flag = (name) => join(world.root, name);
+    const refusing = `#!/bin/sh
 for word; do case $word in read-tree|add|fetch) if [ -f "${flag("full")}-$word" ]; then
   echo >> "${flag("met")}-$word"
   [ $word = read-tree ] && echo "error: unable to write file 'add.js'" >&2 || echo "fatal: No space left on device" >&2
   exit 128
 fi; esac; done
 exec "${which.sync("git")}" "$@"`;
-  writeFileSync(flag("git"), refusing, { mode: 0o755 });
-  await world.json(["status"], { env: { PATH: `${world.root}:${world.env.PATH}` } });
-  const steps = ["read-tree", "add", "fetch"];
-  for (const step of steps) writeFileSync(flag(`full-${step}`), "");
-  const issue = await detach(world, [FIX]);
-  for (const step of steps) {
-    await expect.poll(() => statSync(flag(`met-${step}`)).size).toBeGreaterThan(1);
-    rmSync(flag(`full-${step}`));
-  }
-  expect(await issue.wait()).toMatchObject({ code: 0, basis: "verified" });
-  expect((await issue.view()).runs).toHaveLength(1);
+    writeFileSync(flag("git"), refusing, { mode: 0o755 });
+    await world.json(["status"], { env: { PATH: `${world.root}:${world.env.PATH}` } });
+    const steps = ["read-tree", "add", "fetch"];
+    for (const step of steps) writeFileSync(flag(`full-${step}`), "");
+    const issue = await detach(world, [FIX]);
+    for (const step of steps) {
+      await expect.poll(() => statSync(flag(`met-${step}`)).size).toBeGreaterThan(1);
+      rmSync(flag(`full-${step}`));
+    }
+    expect(await issue.wait()).toMatchObject({ code: 0, basis: "verified" });
+    expect((await issue.view()).runs).toHaveLength(1);
 
-  renameSync(flag("met-add"), flag("full-add"));
-  const cancelled = await detach(world, [FIX]);
-  await expect.poll(() => existsSync(flag("met-add"))).toBe(true);
-  await cancelled.client().act(cancelled.key, "cancel");
-  expect(await cancelled.wait()).toMatchObject({ code: 130 });
-  expect(readFileSync(world.checkout(cancelled.issueId, "add.js"), "utf8")).toBe(FIXED);
-});
+    renameSync(flag("met-add"), flag("full-add"));
+    const cancelled = await detach(world, [FIX]);
+    await expect.poll(() => existsSync(flag("met-add"))).toBe(true);
+    await cancelled.client().act(cancelled.key, "cancel");
+    expect(await cancelled.wait()).toMatchObject({ code: 130 });
+    expect(readFileSync(world.checkout(cancelled.issueId, "add.js"), "utf8")).toBe(FIXED);
+  },
+);
 
 /** A way to the test's own PostgreSQL that can be shut. */
 async function gateTo(databaseUrl) {

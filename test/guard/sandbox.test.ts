@@ -11,7 +11,7 @@ import { diagnose, seatbeltProfile } from "../../src/host/sandbox.ts";
 import { runCommand } from "../../src/workspace/command.ts";
 import { placeIn } from "../../src/workspace/place.ts";
 import { COMMIT, sampleSpec } from "../support/databases.ts";
-import { SANDBOX } from "../support/suites.ts";
+import { SANDBOX, SLOW } from "../support/suites.ts";
 import { CHECK, FIX, PROJECT, World, writeFiles } from "../support/world.ts";
 
 const SYSTEM_PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
@@ -255,7 +255,7 @@ test("Bulldog's git obeys no hook, filter or monitor that the agent sets up", as
   expect(existsSync(sign)).toBe(false);
 });
 
-describe.runIf(SANDBOX)("projects build with toolchains in the user's home", () => {
+describe.runIf(SANDBOX && SLOW)("projects build with toolchains in the user's home", () => {
   const ask = (program, ...args) => execFileSync(program, args, { encoding: "utf8" }).trim();
   const has = (program) => which.sync(program, { nothrow: true });
 

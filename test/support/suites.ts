@@ -12,6 +12,8 @@ export const ACTIONLINT = process.env.BULLDOG_TEST_ACTIONLINT;
 export const KUBERNETES = process.env.BULLDOG_TEST_KUBERNETES;
 export const INSTALL = process.env.BULLDOG_TEST_INSTALL;
 
+/** The longest cases, which CI runs and a bare `npm test` leaves out to stay under three minutes. */
+export const SLOW = process.env.BULLDOG_TEST_SLOW;
 /** Whole matrices, where CI runs a case or two of each. */
 export const FULL = process.env.BULLDOG_TEST_FULL;
 export const SANDBOX = await requireSandbox().then(
@@ -26,6 +28,7 @@ export const SHELLS = process.platform === "linux" && has("script") ? ["bash", "
 export const SKIPPED = [
   ...["bash", "zsh", "fish"].map((shell) => !SHELLS.includes(shell) && `completion in ${shell} (install it, on Linux)`),
   !REFERENCE && "Paperclip's schemas and fixtures (set BULLDOG_TEST_REFERENCE)",
+  !SLOW && "the longest browser, toolchain and full-disk cases (set BULLDOG_TEST_SLOW=1)",
   !POSTGRES && "PostgreSQL (npm run test:full)",
   !SSHD && "SSH with a real sshd (npm run test:full)",
   !HARNESSES && "real harness binaries (npm run test:full)",
