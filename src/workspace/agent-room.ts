@@ -11,7 +11,7 @@ import { Git } from "./git.ts";
 import { joinWork } from "./join.ts";
 import { placeIn, type Site, withPrograms } from "./place.ts";
 import { planSetup, type Setup } from "./setup.ts";
-import { type SnapshotSource, snapshot } from "./snapshot.ts";
+import { listIgnored, type SnapshotSource, snapshot } from "./snapshot.ts";
 import { ancestors, inFolder } from "./trees.ts";
 
 /** Never part of a result, even in a repository that forgot to ignore them. */
@@ -143,10 +143,10 @@ export class AgentRoom {
     const state = this.#state;
     if (!state) return undefined;
     if (this.#site.spec.mode !== "standard") return { commit: state.head, ignoredPaths: [] };
-    const { commit, ignored } = await snapshot(this.#store, this.#source, state.head, message);
+    const commit = await snapshot(this.#store, this.#source, state.head, message);
     await this.#keep(state, commit);
     const isOwn = (path: string): boolean =>
       !state.setupOutput.includes(path) && !TOOL_OUTPUT.some((name) => path.endsWith(name));
-    return { commit, ignoredPaths: ignored.filter(isOwn) };
+    return { commit, ignoredPaths: (await listIgnored(this.#store, this.#source)).filter(isOwn) };
   }
 }

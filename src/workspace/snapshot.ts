@@ -13,12 +13,6 @@ export interface SnapshotSource {
   excludes: string;
 }
 
-export interface Snapshot {
-  commit: string;
-  /** What it leaves out because an ignore rule matches it. */
-  ignored: string[];
-}
-
 const others = (excludes: string): string[] => [
   "-c",
   `core.excludesFile=${excludes}`,
@@ -45,7 +39,7 @@ async function openNestedRepositories(git: Git, excludes: string): Promise<void>
 }
 
 /** Saves a checkout's files as a commit on top of `parent`, whatever the agent did to its own `.git`. */
-export async function snapshot(store: Git, source: SnapshotSource, parent: string, message: string): Promise<Snapshot> {
+export async function snapshot(store: Git, source: SnapshotSource, parent: string, message: string): Promise<string> {
   const { folder, index, excludes } = source;
   const git = store.inTree(folder, index);
   // Only this process uses the index, so a lock on it was left by a crash.
@@ -56,18 +50,20 @@ export async function snapshot(store: Git, source: SnapshotSource, parent: strin
     const inner = { folder: join(folder, entry.path), index: submoduleIndex(index, entry.path), excludes };
     if (!isInPlace(folder, entry.path)) removed.push({ ...entry, mode: "000000" });
     else if (!existsSync(inner.index)) kept.push(entry);
-    else kept.push({ ...entry, id: (await snapshot(store, inner, entry.id, message)).commit });
+    else kept.push({ ...entry, id: await snapshot(store, inner, entry.id, message) });
   }
   await setEntries(git, [...kept, ...removed]);
   await openNestedRepositories(git, excludes);
   // Submodules stay out of `add`, which would run git under the configuration that the agent left in them.
   const pathspecs = nulSeparated([".", ...kept.map(({ path }) => `:(exclude,literal)${path}`)]);
-  const add = ["-c", `core.excludesFile=${excludes}`, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"];
-  await git.run(add, pathspecs);
-  const [ignored, tree] = await Promise.all([
-    // Only after `add`: git does not look for ignored files in a folder that is new to the index.
-    git.list([...others(excludes), "--ignored", "--directory", "--no-empty-directory"]),
-    git.run(["write-tree"]),
-  ]);
-  return { commit: await commitTree(store, tree, parent, message), ignored };
+  await git.run(
+    ["-c", `core.excludesFile=${excludes}`, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"],
+    pathspecs,
+  );
+  return commitTree(store, await git.run(["write-tree"]), parent, message);
+}
+
+/** What the last snapshot left out by an ignore rule. Before it, git would not look in folders that are new. */
+export function listIgnored(store: Git, { folder, index, excludes }: SnapshotSource): Promise<string[]> {
+  return store.inTree(folder, index).list([...others(excludes), "--ignored", "--directory", "--no-empty-directory"]);
 }

@@ -29,7 +29,7 @@ async function roundTrip({ before = ":", cwd = ".", work = "echo new > a", after
   const store = Git.store(storePath);
   await checkOut(store, base.commit, folder, index);
   sh(work, folder);
-  const { commit: result } = await snapshot(store, { folder, index, excludes: "/dev/null" }, base.commit, "Work");
+  const result = await snapshot(store, { folder, index, excludes: "/dev/null" }, base.commit, "Work");
   await publishBranch(storePath, repository.root, base.commit, result, "bulldog/key");
   sh(after);
   const workspace = { repository: repository.root, base: base.commit };
